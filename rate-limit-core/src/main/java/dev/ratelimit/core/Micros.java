@@ -1,0 +1,43 @@
+package dev.ratelimit.core;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.concurrent.TimeUnit;
+
+/** Converts between {@code java.time} and the whole microseconds that the stores count in. */
+final class Micros {
+
+    private static final TimeUnit[] UNITS = {
+        TimeUnit.DAYS, TimeUnit.HOURS, TimeUnit.MINUTES, TimeUnit.SECONDS, TimeUnit.MILLISECONDS
+    };
+    private static final String[] SUFFIXES = {"d", "h", "m", "s", "ms"};
+
+    private Micros() {}
+
+    static long of(Instant instant) {
+        return instant.getEpochSecond() * 1_000_000 + instant.getNano() / 1000;
+    }
+
+    static long of(Duration duration) {
+        return TimeUnit.MICROSECONDS.convert(duration);
+    }
+
+    static Duration toDuration(long micros) {
+        return Duration.ofSeconds(micros / 1_000_000, micros % 1_000_000 * 1000);
+    }
+
+    /** In the largest unit that divides it, as configuration would spell it. */
+    static String format(Duration duration) {
+        long micros = of(duration);
+        for (int i = 0; i < UNITS.length; i++) {
+            if (micros % UNITS[i].toMicros(1) == 0) {
+                return micros / UNITS[i].toMicros(1) + SUFFIXES[i];
+            }
+        }
+        return micros + "us";
+    }
+
+    static Instant toInstant(long micros) {
+        return Instant.ofEpochSecond(micros / 1_000_000, micros % 1_000_000 * 1000);
+    }
+}

@@ -1,0 +1,11 @@
+package dev.ratelimit.core;
+
+/** What a policy does while Redis cannot be reached. */
+public enum OnFailure {
+    /** Go on limiting, with this instance's share of the limit. */
+    LOCAL,
+    /** Admit everything. */
+    ALLOW,
+    /** Throw {@link RateLimiterUnavailableException}. */
+    REFUSE
+}

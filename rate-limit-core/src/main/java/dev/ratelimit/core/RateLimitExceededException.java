@@ -1,0 +1,25 @@
+package dev.ratelimit.core;
+
+/** A request was refused. It has no stack trace, because refusals come in floods and are no fault. */
+public final class RateLimitExceededException extends RuntimeException {
+
+    private static final long serialVersionUID = 1L;
+
+    private final transient Decision decision;
+
+    /** Creates the exception for a refused decision. */
+    public RateLimitExceededException(Decision decision) {
+        super("Rate limit exceeded: " + decision.policy().name(), null, false, false);
+        this.decision = decision;
+    }
+
+    /** The policy that refused; of several, the one with the longest wait. */
+    public Policy policy() {
+        return decision.policy();
+    }
+
+    /** That policy's decision. */
+    public Decision decision() {
+        return decision;
+    }
+}

@@ -1,0 +1,12 @@
+package dev.ratelimit.core;
+
+/** Redis is out of reach, and either the policy says {@link OnFailure#REFUSE} or the call was a reset. */
+public final class RateLimiterUnavailableException extends RuntimeException {
+
+    private static final long serialVersionUID = 1L;
+
+    /** Creates the exception, without a stack trace: an outage would otherwise fill the log with them. */
+    public RateLimiterUnavailableException() {
+        super("The rate limiter cannot reach Redis", null, false, false);
+    }
+}

@@ -1,0 +1,12 @@
+package dev.ratelimit.core;
+
+/**
+ * The state of a store, for metrics and diagnosis.
+ *
+ * @param store {@code local}, {@code redis}, or {@code disabled}
+ * @param degraded whether Redis, or a shard of it, is out of reach
+ * @param instances how many instances share the limits
+ * @param keys how many counters this process holds
+ * @param evictions how many live counters it has dropped for lack of memory
+ */
+public record StoreStatus(String store, boolean degraded, int instances, long keys, long evictions) {}

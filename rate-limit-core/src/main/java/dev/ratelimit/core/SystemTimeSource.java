@@ -1,0 +1,46 @@
+package dev.ratelimit.core;
+
+import java.time.Instant;
+
+/** Wall-clock time at the price of {@link System#nanoTime}: the wall clock itself is read once a second. */
+final class SystemTimeSource implements TimeSource {
+
+    static final SystemTimeSource INSTANCE = new SystemTimeSource();
+
+    private static final long CHECK_INTERVAL = 1_000_000;
+    /** A smaller difference is the noise of reading two clocks, and following it would make time jitter. */
+    private static final long SMALLEST_STEP = 10_000;
+
+    private volatile long offset = wallClock() - monotonic();
+    private volatile long nextCheck = monotonic();
+
+    private SystemTimeSource() {}
+
+    @Override
+    public long epochMicros() {
+        long monotonic = monotonic();
+        if (monotonic >= nextCheck) {
+            nextCheck = monotonic + CHECK_INTERVAL;
+            followWallClock();
+        }
+        return monotonic + offset;
+    }
+
+    private void followWallClock() {
+        long before = monotonic();
+        long wall = wallClock();
+        long after = monotonic();
+        boolean readWithoutPause = after - before < SMALLEST_STEP;
+        if (readWithoutPause && Math.abs(wall - after - offset) > SMALLEST_STEP) {
+            offset = wall - after;
+        }
+    }
+
+    private static long monotonic() {
+        return System.nanoTime() / 1000;
+    }
+
+    private static long wallClock() {
+        return Micros.of(Instant.now());
+    }
+}

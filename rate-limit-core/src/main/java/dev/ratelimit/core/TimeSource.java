@@ -1,0 +1,14 @@
+package dev.ratelimit.core;
+
+/** The clock of the local store. */
+@FunctionalInterface
+public interface TimeSource {
+
+    /** Microseconds since the Unix epoch. */
+    long epochMicros();
+
+    /** The system's clock. */
+    static TimeSource system() {
+        return SystemTimeSource.INSTANCE;
+    }
+}

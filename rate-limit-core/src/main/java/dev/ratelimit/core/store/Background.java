@@ -1,0 +1,45 @@
+package dev.ratelimit.core.store;
+
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+
+/** A store's own thread for recurring work. It does not keep the JVM alive. */
+public final class Background implements AutoCloseable {
+
+    private static final System.Logger LOG = System.getLogger(Background.class.getName());
+
+    private final ScheduledExecutorService executor;
+
+    public Background(String name) {
+        executor = Executors.newSingleThreadScheduledExecutor(daemons(name));
+    }
+
+    public static ThreadFactory daemons(String name) {
+        return task -> {
+            Thread thread = new Thread(task, name);
+            thread.setDaemon(true);
+            return thread;
+        };
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // close() ends the task, and it logs its own failures
+    public void every(Duration interval, Runnable task) {
+        Runnable undying = () -> {
+            try {
+                task.run();
+            } catch (RuntimeException e) {
+                LOG.log(Level.ERROR, "The rate limiter's background work failed", e);
+            }
+        };
+        executor.scheduleWithFixedDelay(undying, interval.toNanos(), interval.toNanos(), TimeUnit.NANOSECONDS);
+    }
+
+    @Override
+    public void close() {
+        executor.shutdownNow();
+    }
+}

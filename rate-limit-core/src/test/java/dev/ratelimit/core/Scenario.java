@@ -1,0 +1,130 @@
+package dev.ratelimit.core;
+
+import static java.time.Duration.ofNanos;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.TimeUnit;
+
+/** A seeded run of random operations under a random policy, each checked against the {@link Model}. */
+final class Scenario {
+
+    private final Random random;
+    private final ManualTimeSource time;
+    private final Policy policy;
+    private final RateLimiter limiter;
+    private final Model model;
+    private final String description;
+    private final List<Runnable> refunds = new ArrayList<>();
+
+    private Scenario(Algorithm algorithm, int seed, RateLimiters limiters, ManualTimeSource time) {
+        this.time = time;
+        random = new Random(seed * 7919L + algorithm.toString().hashCode());
+        policy = randomPolicy(algorithm, "seed-" + seed);
+        limiters.update(policy);
+        limiter = limiters.get(policy.name());
+        model = new Model(policy);
+        description = policy.toString();
+    }
+
+    static void run(Algorithm algorithm, int seed, RateLimiters limiters, ManualTimeSource time) {
+        long start = time.epochMicros();
+        Scenario scenario = new Scenario(algorithm, seed, limiters, time);
+        for (int step = 0; step < 50; step++) {
+            scenario.step();
+        }
+        scenario.advance(start - time.epochMicros());
+    }
+
+    private Policy randomPolicy(Algorithm algorithm, String name) {
+        long limit = upTo(algorithm == Algorithm.SLIDING_WINDOW_LOG ? 100_000 : 1_000_000_000_000L);
+        long period = Math.max(1000, upTo(TimeUnit.DAYS.toMicros(366)));
+        Policy.Builder builder = Policies.policy(name, algorithm, limit, ofNanos(period * 1000));
+        if (algorithm.isBucket()) {
+            builder.burst(upTo((long) Math.min(1e12, (double) limit * TimeUnit.DAYS.toMicros(3650) / period)));
+            builder.maxWait(ofNanos(random.nextBoolean() ? 0 : upTo(period) * 1000));
+        }
+        return builder.build();
+    }
+
+    /** Every order of magnitude alike, and often an end of the range. */
+    private long upTo(long most) {
+        return switch (random.nextInt(8)) {
+            case 0 -> most;
+            case 1 -> 1;
+            default -> Math.max(1, Math.min(most, Math.round(Math.pow((double) most, random.nextDouble()))));
+        };
+    }
+
+    private void step() {
+        long cost = switch (random.nextInt(10)) {
+            case 0 -> 0;
+            case 1 -> policy.capacity() + 1;
+            case 2, 3, 4 -> 1 + random.nextLong(policy.capacity());
+            default -> upTo(policy.capacity());
+        };
+        switch (random.nextInt(10)) {
+            case 0, 1 -> advance(upTo(policy.period().toNanos() / 500));
+            case 2 -> forceCharge(Math.min(cost, policy.capacity()));
+            case 3 -> refundAnEarlierCharge();
+            case 4 -> checkRetryAfterAsAPromise(cost);
+            default -> acquire(cost);
+        }
+        check(limiter.peek("k"), 1);
+    }
+
+    private Decision acquire(long cost) {
+        long now = time.epochMicros();
+        long needed = Math.max(cost, 1);
+        boolean admits = model.admits(now, needed);
+        Decision decision = limiter.tryAcquire("k", cost);
+        assertThat(decision.allowed()).as(description).isEqualTo(admits);
+        assertThat(decision.delay()).as(description).isEqualTo(admits ? model.delay(now, needed) : Duration.ZERO);
+        remember(decision, model.charge(now, admits ? cost : 0));
+        check(decision, needed);
+        return decision;
+    }
+
+    private void checkRetryAfterAsAPromise(long cost) {
+        Decision decision = acquire(cost);
+        long wait = decision.retryAfter().orElse(Duration.ZERO).toNanos() / 1000;
+        if (wait > 0) {
+            advance(wait - 1);
+            assertThat(acquire(cost).allowed()).as(description).isFalse();
+            advance(1);
+            assertThat(acquire(cost).allowed()).as(description).isTrue();
+        }
+    }
+
+    private void forceCharge(long cost) {
+        remember(limiter.charge("k", cost), model.charge(time.epochMicros(), cost));
+    }
+
+    private void remember(Decision decision, Model.Charge charge) {
+        refunds.add(() -> {
+            limiter.refund(decision);
+            model.refund(time.epochMicros(), charge);
+        });
+    }
+
+    private void refundAnEarlierCharge() {
+        if (!refunds.isEmpty()) {
+            refunds.get(refunds.size() - (int) upTo(refunds.size())).run();
+        }
+    }
+
+    private void check(Decision decision, long cost) {
+        long now = time.epochMicros();
+        assertThat(decision.remaining()).as(description).isEqualTo(model.remaining(now));
+        assertThat(decision.retryAfter()).as(description).isEqualTo(model.retryAfter(now, cost));
+        assertThat(decision.resetAfter()).as(description).isEqualTo(model.resetAfter(now));
+    }
+
+    private void advance(long micros) {
+        time.advance(Duration.of(micros, ChronoUnit.MICROS));
+    }
+}

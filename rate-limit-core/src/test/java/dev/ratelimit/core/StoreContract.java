@@ -1,0 +1,378 @@
+package dev.ratelimit.core;
+
+import static dev.ratelimit.core.Algorithm.FIXED_WINDOW;
+import static dev.ratelimit.core.Algorithm.LEAKY_BUCKET;
+import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_COUNTER;
+import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_LOG;
+import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
+import static dev.ratelimit.core.Policies.admitted;
+import static dev.ratelimit.core.Policies.policy;
+import static dev.ratelimit.core.Policies.yearly;
+import static java.time.Duration.ofDays;
+import static java.time.Duration.ofHours;
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofNanos;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What every store must do. A store's test extends this. */
+public abstract class StoreContract {
+
+    /** A midnight, so every short window starts here. */
+    private static final Instant START = Instant.parse("2026-01-01T00:00:00Z");
+
+    private static final Duration MICRO = ofNanos(1000);
+
+    protected final ManualTimeSource time = new ManualTimeSource(START);
+    protected RateLimiters limiters;
+
+    /** Limiters with no policy and no usage, on {@link #time}. */
+    protected abstract RateLimiters newLimiters();
+
+    @BeforeEach
+    void open() {
+        limiters = newLimiters();
+    }
+
+    @AfterEach
+    void close() {
+        limiters.close();
+    }
+
+    protected RateLimiter limiter(Policy.Builder builder) {
+        Policy policy = builder.build();
+        limiters.update(policy);
+        return limiters.get(policy.name());
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void agreesWithTheModelOverTheWholeRange(Algorithm algorithm) {
+        for (int seed = 0; seed < 150; seed++) {
+            Scenario.run(algorithm, seed, limiters, time);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "FIXED_WINDOW, 30434, 29862",
+        "SLIDING_WINDOW_LOG, 29954, 29073",
+        "SLIDING_WINDOW_COUNTER, 30086, 28957",
+        "TOKEN_BUCKET, 30793, 30601",
+        "LEAKY_BUCKET, 24156, 30601"
+    })
+    void admitsTheKnownPartOfARealDay(Algorithm algorithm, int tenPerMinute, int fivePerTenSeconds) throws IOException {
+        String trace = System.getenv("RATE_LIMIT_TRACE");
+        assumeTrue(trace != null, "RATE_LIMIT_TRACE does not name the NASA-HTTP trace");
+        RateLimiter minute = limiter(policy("minute", algorithm, 10, ofSeconds(60)));
+        RateLimiter seconds = limiter(policy("seconds", algorithm, 5, ofSeconds(10)));
+        int[] counts = new int[2];
+        List<String> lines = Files.readAllLines(Path.of(trace));
+        long previous = 0;
+        for (String line : lines.subList(1, lines.size())) {
+            String[] fields = line.split(",", -1);
+            long second = Long.parseLong(fields[0]);
+            time.advance(ofSeconds(previous == 0 ? second % 60 : second - previous));
+            previous = second;
+            counts[0] += admitted(minute, fields[1], 1);
+            counts[1] += admitted(seconds, fields[1], 1);
+        }
+        assertThat(counts).containsExactly(tenPerMinute, fivePerTenSeconds);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void racingThreadsAdmitExactlyTheLimit(Algorithm algorithm) {
+        RateLimiter limiter = limiter(yearly("p", algorithm, 1000));
+        Set<Integer> winners = ConcurrentHashMap.newKeySet();
+        Set<Long> remainders = ConcurrentHashMap.newKeySet();
+        int admitted = Race.run(32, 100, thread -> {
+            Decision decision = limiter.tryAcquire("k");
+            if (decision.allowed()) {
+                winners.add(thread);
+                remainders.add(decision.remaining());
+            }
+            return decision.allowed();
+        });
+        assertThat(admitted).isEqualTo(1000);
+        assertThat(remainders).hasSize(1000);
+        assertThat(winners).as("threads that raced").hasSizeGreaterThan(10);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void racingGatesChargeAllOrNone(Algorithm algorithm) {
+        RateLimiter tight = limiter(yearly("tight", algorithm, 300));
+        RateLimiter loose = limiter(yearly("loose", FIXED_WINDOW, 1000));
+        int admitted = Race.run(32, 30, thread -> {
+            Claim first = (thread % 2 == 0 ? tight : loose).claim("k", 1);
+            Claim second = (thread % 2 == 0 ? loose : tight).claim("k", 1);
+            return limiters.tryAcquireAll(first, second).get(0).allowed();
+        });
+        assertThat(admitted).isEqualTo(300);
+        assertThat(loose.peek("k").remaining()).isEqualTo(700);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"FIXED_WINDOW, 200", "SLIDING_WINDOW_LOG, 100"})
+    void aroundAWindowBoundary(Algorithm algorithm, int expected) {
+        RateLimiter limiter = limiter(policy(algorithm, 100, ofMinutes(1)));
+        time.advance(ofSeconds(59));
+        int before = admitted(limiter, "k", 150);
+        time.advance(ofSeconds(2));
+        assertThat(before + admitted(limiter, "k", 150)).isEqualTo(expected);
+    }
+
+    @Test
+    void aQuarterIntoAWindowThePreviousWeighsThreeQuarters() {
+        RateLimiter limiter = limiter(policy(SLIDING_WINDOW_COUNTER, 100, ofMinutes(1)));
+        limiter.tryAcquire("k", 100);
+        time.advance(ofSeconds(75));
+        assertThat(admitted(limiter, "k", 100)).isEqualTo(25);
+    }
+
+    @Test
+    void theCounterIsExactWhereDoublesAreNot() {
+        RateLimiter limiter = limiter(policy(SLIDING_WINDOW_COUNTER, 1_000_000, ofDays(1)));
+        limiter.tryAcquire("k", 999_997);
+        time.advance(ofDays(1).plusNanos(43_555_666_667_000L));
+        assertThat(limiter.tryAcquire("k", 504_118).allowed()).isFalse();
+        assertThat(limiter.tryAcquire("k", 504_117).allowed()).isTrue();
+    }
+
+    @Test
+    void anIdleTokenBucketBurstsThenHoldsItsRate() {
+        RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 3, ofSeconds(1)).burst(20));
+        assertThat(admitted(limiter, "k", 50)).isEqualTo(20);
+        int admitted = 0;
+        for (int tenth = 0; tenth < 1000; tenth++) {
+            time.advance(ofMillis(100));
+            admitted += admitted(limiter, "k", 2);
+        }
+        assertThat(admitted).isEqualTo(300);
+    }
+
+    @Test
+    void aTokenBucketReservesWithinMaxWait() {
+        RateLimiter limiter =
+                limiter(policy(TOKEN_BUCKET, 10, ofSeconds(1)).burst(1).maxWait(ofSeconds(5)));
+        assertThat(admitted(limiter, "k", 1000)).isEqualTo(51);
+    }
+
+    @Test
+    void leakyOutputIsEvenlySpaced() {
+        RateLimiter limiter = limiter(policy(LEAKY_BUCKET, 10, ofSeconds(1)));
+        Stream<Long> delays = Stream.generate(() -> limiter.tryAcquire("k"))
+                .limit(12)
+                .filter(Decision::allowed)
+                .map(decision -> decision.delay().toMillis());
+        assertThat(delays).containsExactly(0L, 100L, 200L, 300L, 400L, 500L, 600L, 700L, 800L, 900L);
+    }
+
+    @Test
+    void aClaimWithoutWaitingIsRefusedUnchargedWhereItWouldBeHeld() {
+        RateLimiter limiter = limiter(policy(LEAKY_BUCKET, 10, ofSeconds(1)));
+        assertThat(limiters.tryAcquireAll(limiter.claim("k", 1).withoutWaiting())
+                        .get(0)
+                        .allowed())
+                .isTrue();
+        Decision refused =
+                limiters.tryAcquireAll(limiter.claim("k", 1).withoutWaiting()).get(0);
+        assertThat(refused.allowed()).isFalse();
+        assertThat(refused.retryAfter()).contains(ofMillis(100));
+        assertThat(limiter.tryAcquire("k").delay()).isEqualTo(ofMillis(100));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aRefusalLeavesTheOtherPoliciesOfTheGateUncharged(Algorithm algorithm) {
+        RateLimiter minute = limiter(policy("minute", FIXED_WINDOW, 1, ofMinutes(1)));
+        RateLimiter daily = limiter(yearly("daily", algorithm, 10));
+        for (String other : List.of("k", "another", Keys.GLOBAL)) {
+            minute.tryAcquire("k");
+            List<Decision> decisions = limiters.tryAcquireAll(daily.claim(other, 1), minute.claim("k", 1));
+            assertThat(decisions).extracting(Decision::allowed).containsExactly(false, false);
+            assertThat(decisions).extracting(Decision::violated).containsExactly(false, true);
+            assertThat(decisions.get(0).remaining()).isEqualTo(10);
+            assertThat(daily.peek(other).remaining()).isEqualTo(10);
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aRefusalByTheGlobalPolicyLeavesTheClientUncharged(Algorithm algorithm) {
+        RateLimiter global = limiter(yearly("all", FIXED_WINDOW, 1));
+        RateLimiter own = limiter(yearly("own", algorithm, 10));
+        global.tryAcquire(Keys.GLOBAL);
+        List<Decision> decisions = limiters.tryAcquireAll(own.claim("k", 1), global.claim(Keys.GLOBAL, 1));
+        assertThat(decisions).extracting(Decision::remaining).containsExactly(10L, 0L);
+        assertThat(own.peek("k").remaining()).isEqualTo(10);
+    }
+
+    @Test
+    void claimsOnOneCounterAddUp() {
+        RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 5));
+        assertThat(limiters.tryAcquireAll(limiter.claim("k", 3), limiter.claim("k", 3)))
+                .noneMatch(Decision::allowed);
+        assertThat(limiters.tryAcquireAll(limiter.claim("k", 2), limiter.claim("k", 2)))
+                .extracting(Decision::remaining)
+                .containsExactly(1L, 1L);
+    }
+
+    @Test
+    void aShadowCountsWhatItWouldAdmitAndStopsNothing() {
+        RateLimiter shadow = limiter(yearly("shadow", LEAKY_BUCKET, 2).shadow(true));
+        RateLimiter real = limiter(yearly("real", FIXED_WINDOW, 3));
+        List<Decision> shadowed = Stream.generate(() -> limiters.tryAcquireAll(shadow.claim("k", 1), real.claim("k", 1))
+                        .get(0))
+                .limit(4)
+                .toList();
+        assertThat(shadowed).extracting(Decision::allowed).containsExactly(true, true, true, false);
+        assertThat(shadowed).extracting(Decision::violated).containsExactly(false, false, true, true);
+        assertThat(shadowed).extracting(Decision::delay).containsOnly(Duration.ZERO);
+        assertThat(shadow.tryAcquire("k").allowed()).isTrue();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aChangedLimitAppliesAtOnceAndKeepsTheUsage(Algorithm algorithm) {
+        RateLimiter limiter = limiter(yearly("p", algorithm, 10));
+        assertThat(admitted(limiter, "k", 11)).isEqualTo(10);
+        limiter(yearly("p", algorithm, 5));
+        assertThat(limiter.tryAcquire("k").remaining()).isZero();
+        limiter(yearly("p", algorithm, 100));
+        assertThat(limiter.tryAcquire("k").remaining()).isEqualTo(89);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"TOKEN_BUCKET, 12, 60", "SLIDING_WINDOW_COUNTER, 72, 120"})
+    void aLoweredLimitLeavesOneCapacityOfDebt(Algorithm algorithm, int retrySecond, int resetSecond) {
+        limiter(policy(algorithm, 1000, ofMinutes(1))).tryAcquire("k", 1000);
+        time.advance(ofSeconds(5));
+        Decision decision = limiter(policy(algorithm, 5, ofMinutes(1))).tryAcquire("k");
+        assertThat(decision.retryAfter()).contains(ofSeconds(retrySecond - 5));
+        assertThat(decision.resetAfter()).isEqualTo(ofSeconds(resetSecond - 5));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aNewAlgorithmOrPeriodStartsAfresh(Algorithm algorithm) {
+        limiter(policy(algorithm, 1, ofMinutes(1))).tryAcquire("k");
+        assertThat(limiter(policy(algorithm, 1, ofHours(1))).tryAcquire("k").allowed())
+                .isTrue();
+        Algorithm other = algorithm == SLIDING_WINDOW_LOG ? TOKEN_BUCKET : SLIDING_WINDOW_LOG;
+        assertThat(limiter(policy(other, 1, ofHours(1))).tryAcquire("k").allowed())
+                .isTrue();
+    }
+
+    @Test
+    void plansShareCounters() {
+        RateLimiter base = limiter(yearly("p", TOKEN_BUCKET, 2).plan("pro", 5).unlimitedPlan("staff"));
+        assertThat(admitted(base.forPlan("unknown"), "k", 3)).isEqualTo(2);
+        assertThat(admitted(base.forPlan("staff"), "k", 50)).isEqualTo(50);
+        assertThat(admitted(base.forPlan("PRO"), "k", 9)).isEqualTo(3);
+        assertThat(base.forPlan(null).tryAcquire("k").allowed()).isFalse();
+        assertThat(base.forPlan("pro").peek("k").remaining()).isZero();
+        assertThat(limiters.tryAcquireAll(base.forPlan("staff").claim("k", 1), base.claim("other", 1)))
+                .extracting(Decision::unlimited)
+                .containsExactly(true, false);
+    }
+
+    @Test
+    void refundsOfAnEndedWindowLeaveTheNewOneFull() {
+        RateLimiter limiter = limiter(policy(FIXED_WINDOW, 5, ofMinutes(1)));
+        time.advance(ofMillis(59_900));
+        List<Decision> first =
+                Stream.generate(() -> limiter.tryAcquire("k")).limit(5).toList();
+        time.advance(ofMillis(100));
+        assertThat(admitted(limiter, "k", 5)).isEqualTo(5);
+        first.forEach(limiter::refund);
+        assertThat(limiter.peek("k").remaining()).isZero();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aResetForgetsOneKeyAndVoidsItsRefunds(Algorithm algorithm) {
+        RateLimiter limiter = limiter(yearly("p", algorithm, 2));
+        Decision before = limiter.tryAcquire("k", 2);
+        assertThat(admitted(limiter, "k", 1) + admitted(limiter, "other", 3)).isEqualTo(2);
+        time.advance(MICRO);
+        limiter.reset("k");
+        assertThat(admitted(limiter, "k", 2)).isEqualTo(2);
+        limiter.refund(before);
+        assertThat(admitted(limiter, "k", 1) + admitted(limiter, "other", 1)).isZero();
+        limiters.resetAll();
+        assertThat(admitted(limiter, "k", 3) + admitted(limiter, "other", 3)).isEqualTo(4);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void timeThatStepsBackGrantsNothing(Algorithm algorithm) {
+        RateLimiter limiter = limiter(policy(algorithm, 4, ofSeconds(8)));
+        assertThat(admitted(limiter, "k", 2)).isEqualTo(2);
+        time.advance(ofHours(-1));
+        assertThat(admitted(limiter, "k", 5)).isEqualTo(2);
+        Duration wait = limiter.tryAcquire("k").retryAfter().orElseThrow();
+        assertThat(wait).isGreaterThan(ofHours(1));
+        time.advance(wait.minus(MICRO));
+        assertThat(admitted(limiter, "k", 1)).isZero();
+        time.advance(MICRO);
+        assertThat(admitted(limiter, "k", 1)).isOne();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void theLargestCostsOverflowNothing(Algorithm algorithm) {
+        RateLimiter limiter = limiter(policy(algorithm, 10, ofSeconds(1)));
+        assertThat(limiter.tryAcquire("k", Long.MAX_VALUE).retryAfter()).isEmpty();
+        for (int i = 0; i < 5; i++) {
+            limiter.charge("k", Long.MAX_VALUE);
+        }
+        Duration expected =
+                algorithm.isBucket() ? ofDays(3653) : ofSeconds(algorithm == SLIDING_WINDOW_COUNTER ? 2 : 1);
+        assertThat(limiter.peek("k").resetAfter()).isEqualTo(expected);
+    }
+
+    @Test
+    void aLongLogFindsItsDeadlines() {
+        RateLimiter limiter = limiter(policy(SLIDING_WINDOW_LOG, 1000, ofSeconds(10)));
+        for (int i = 0; i < 1000; i++) {
+            limiter.tryAcquire("k");
+            time.advance(ofMillis(1));
+        }
+        assertThat(limiter.tryAcquire("k", 700).retryAfter()).contains(ofMillis(9699));
+        time.advance(ofMillis(9699));
+        assertThat(limiter.tryAcquire("k", 700).allowed()).isTrue();
+        assertThat(limiter.tryAcquire("k").retryAfter()).contains(ofMillis(1));
+    }
+
+    @Test
+    void anyTextIsAKey() {
+        RateLimiter first = limiter(yearly("first", TOKEN_BUCKET, 1));
+        RateLimiter second = limiter(yearly("second", SLIDING_WINDOW_LOG, 1));
+        for (String key : List.of("}x", "{}", "", "x".repeat(8192), "x".repeat(8191) + "y", "😀", "a\r\nFLUSHALL")) {
+            assertThat(limiters.tryAcquireAll(first.claim(key, 1), second.claim(key, 1)))
+                    .allMatch(Decision::allowed);
+            assertThat(limiters.tryAcquireAll(first.claim(key, 1), second.claim(key, 1)))
+                    .allMatch(Decision::violated);
+        }
+    }
+}
