@@ -21,7 +21,7 @@ public final class LocalStore implements Store {
 
     public LocalStore(TimeSource time, long maxSize) {
         this.time = time;
-        tables = new Tables<>(time, maxSize, (base, key, usage) -> new Cell(usage));
+        tables = new Tables<>(time, maxSize, (key, usage) -> new Cell(usage));
         background.every(Tables.SWEEP_INTERVAL, this::sweep);
     }
 

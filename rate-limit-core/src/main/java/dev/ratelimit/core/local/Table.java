@@ -99,7 +99,7 @@ public final class Table<C extends Cell> {
         makeRoom();
         // Under the map's lock for this key, so that the eviction of its last cell is either seen or yet to come.
         C cell = cells.computeIfAbsent(slot, absent -> {
-            C made = owner.newCell(base, key, usageOfStranger(slot));
+            C made = owner.newCell(key, usageOfStranger(slot));
             made.serial = serials.incrementAndGet();
             made.booked = made.bytes();
             bytes.addAndGet(bytesOf(slot) + made.booked);

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 
 /**
@@ -30,11 +31,11 @@ public final class Tables<C extends Cell> {
     private final Map<String, Table<C>> byPolicy = new ConcurrentHashMap<>();
     private final TimeSource time;
     private final long maxSize;
-    private final CellFactory<C> cellFactory;
+    private final BiFunction<String, Usage, C> cellFactory;
     private final LongAdder evictions = new LongAdder();
     private final Throttle warnings = new Throttle(Duration.ofMinutes(10));
 
-    public Tables(TimeSource time, long maxSize, CellFactory<C> cellFactory) {
+    public Tables(TimeSource time, long maxSize, BiFunction<String, Usage, C> cellFactory) {
         this.time = time;
         this.maxSize = maxSize;
         this.cellFactory = cellFactory;
@@ -143,17 +144,11 @@ public final class Tables<C extends Cell> {
         }
     }
 
-    C newCell(Limit base, String key, Usage usage) {
-        return cellFactory.create(base, key, usage);
+    C newCell(String key, Usage usage) {
+        return cellFactory.apply(key, usage);
     }
 
     long now() {
         return time.epochMicros();
-    }
-
-    /** Makes the cell of a key that has none. */
-    @FunctionalInterface
-    public interface CellFactory<C> {
-        C create(Limit base, String key, Usage usage);
     }
 }

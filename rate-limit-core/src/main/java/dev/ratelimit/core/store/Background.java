@@ -22,6 +22,8 @@ public final class Background implements AutoCloseable {
         return task -> {
             Thread thread = new Thread(task, name);
             thread.setDaemon(true);
+            // Not the loader of whichever request happened to start it, which the server would report as a leak.
+            thread.setContextClassLoader(Background.class.getClassLoader());
             return thread;
         };
     }

@@ -1,0 +1,33 @@
+package dev.ratelimit.core.share;
+
+import dev.ratelimit.core.algorithm.Limit;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One operation on one or more counters. */
+public record Call(Kind kind, List<Step> steps) {
+
+    public enum Kind {
+        /** All steps or none, shadows aside. */
+        ACQUIRE,
+        PEEK,
+        CHARGE,
+        REFUND,
+        RESET
+    }
+
+    /**
+     * The part of a call that concerns one counter.
+     *
+     * @param backlog usage that was admitted locally, to be charged first whatever the call is
+     * @param chargedAt for a refund, when the charge was made
+     * @param chargedLate for a refund, whether the charge came in a backlog, and so may be older than its counter
+     */
+    public record Step(
+            Limit limit, Client client, long cost, @Nullable Backlog backlog, long chargedAt, boolean chargedLate) {
+
+        Step(Limit limit, Client client, long cost, @Nullable Backlog backlog) {
+            this(limit, client, cost, backlog, 0, false);
+        }
+    }
+}

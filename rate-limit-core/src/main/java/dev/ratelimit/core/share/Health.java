@@ -1,0 +1,128 @@
+package dev.ratelimit.core.share;
+
+import dev.ratelimit.core.Policy;
+import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.algorithm.Limit;
+import dev.ratelimit.core.algorithm.Usage;
+import dev.ratelimit.core.store.Throttle;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.regex.Pattern;
+
+/**
+ * Which lanes are up. One failure only makes a lane suspect, however many callers it hits; the lane is down when a call
+ * that began after that fails too. It is up again when a probe has been charged.
+ */
+final class Health {
+
+    enum State {
+        UP,
+        SUSPECT,
+        DOWN
+    }
+
+    private static final System.Logger LOG = System.getLogger(SharedStore.class.getName());
+    private static final Pattern LASTING_FAULT = Pattern.compile(
+            "WRONGPASS|NOAUTH|NOPERM|\\bACL\\b|\\bAUTH\\b|user executing the script|SSLHandshake|unknown command");
+    private static final Limit ANNOUNCEMENTS = Limit.of(Policy.builder("log")
+            .limit(1)
+            .period(Duration.ofMinutes(1))
+            .burst(5)
+            .build());
+
+    private final AtomicReferenceArray<State> lanes;
+    private final TimeSource time;
+    private final Throttle lastingFaults = new Throttle(Duration.ofMinutes(5));
+    private final ReentrantLock lock = new ReentrantLock();
+    /** A Redis that comes and goes must not fill the log. */
+    private final Usage announcements = Usage.none(ANNOUNCEMENTS);
+
+    private volatile int lanesDown;
+    private boolean announced;
+
+    Health(int laneCount, TimeSource time) {
+        lanes = new AtomicReferenceArray<>(
+                Collections.nCopies(laneCount, State.UP).toArray(State[]::new));
+        this.time = time;
+    }
+
+    State of(int lane) {
+        return lanes.get(lane);
+    }
+
+    boolean isDegraded() {
+        return lanesDown > 0;
+    }
+
+    void succeeded(int lane) {
+        if (lanes.get(lane) == State.SUSPECT) {
+            lanes.compareAndSet(lane, State.SUSPECT, State.UP);
+        }
+    }
+
+    /** Reports the failure of a call that began when its lane was in the given state. */
+    void failed(int lane, State before, Throwable failure) {
+        if (before == State.UP) {
+            LOG.log(Level.DEBUG, "A call to Redis failed", failure);
+            lanes.compareAndSet(lane, State.UP, State.SUSPECT);
+            return;
+        }
+        lock.lock();
+        try {
+            boolean began = lanes.compareAndSet(lane, State.SUSPECT, State.DOWN) && addLanesDown(1) == 1;
+            if (began) {
+                announced = announcements
+                        .acquire(ANNOUNCEMENTS, time.epochMicros(), 1, this)
+                        .fits();
+            }
+            String cause = describe(failure);
+            if (LASTING_FAULT.matcher(cause).find() && lastingFaults.isDue()) {
+                announced = true;
+                LOG.log(
+                        Level.ERROR,
+                        "Redis rejects the rate limiter, so limits are not shared until this is mended: {0}",
+                        cause);
+            } else if (began && announced) {
+                LOG.log(Level.WARNING, "Redis is out of reach, so limits are not shared until it is back: {0}", cause);
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Reports a probe's success, and tells whether it ended the lane's outage. */
+    boolean recovered(int lane) {
+        lock.lock();
+        try {
+            boolean wasDown = lanes.getAndSet(lane, State.UP) == State.DOWN;
+            if (wasDown && addLanesDown(-1) == 0 && announced) {
+                LOG.log(Level.INFO, "Redis is back, and limits are shared again");
+            }
+            return wasDown;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private int addLanesDown(int change) {
+        int count = lanesDown + change;
+        lanesDown = count;
+        return count;
+    }
+
+    private static String describe(Throwable failure) {
+        Throwable root = failure;
+        for (int depth = 0;
+                depth < 20
+                        && root.getCause() != null
+                        && !LASTING_FAULT.matcher(root.getClass().getName()).find();
+                depth++) {
+            root = root.getCause();
+        }
+        return root instanceof TimeoutException ? "no answer within rate-limit.redis.timeout" : root.toString();
+    }
+}

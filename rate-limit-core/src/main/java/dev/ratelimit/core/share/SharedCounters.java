@@ -1,0 +1,118 @@
+package dev.ratelimit.core.share;
+
+import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.OnFailure;
+import dev.ratelimit.core.RateLimiterUnavailableException;
+import dev.ratelimit.core.algorithm.Limit;
+import dev.ratelimit.core.algorithm.Outcome;
+import dev.ratelimit.core.local.Table;
+import dev.ratelimit.core.store.Counters;
+import dev.ratelimit.core.store.Demand;
+import java.util.List;
+
+/** One policy's shared counters, and what its views can decide by themselves. */
+final class SharedCounters implements Counters {
+
+    final Table<View> table;
+    final OnFailure onFailure;
+
+    private final double tolerance;
+    private final Link link;
+    private final Sync sync;
+    private final Gates gates;
+
+    SharedCounters(Table<View> table, double tolerance, OnFailure onFailure, Link link, Sync sync, Gates gates) {
+        this.table = table;
+        this.tolerance = tolerance;
+        this.onFailure = onFailure;
+        this.link = link;
+        this.sync = sync;
+        this.gates = gates;
+    }
+
+    static SharedCounters of(Demand demand) {
+        return (SharedCounters) demand.counters();
+    }
+
+    /**
+     * A charge that reaches a bucket late also refills late, by which a client within its limit could be refused. So half
+     * of a bucket's tolerance is slack that makes up for it, and the other half is divided into shares.
+     */
+    @Override
+    public Limit adapt(Limit limit) {
+        return limit.algorithm() == Algorithm.TOKEN_BUCKET ? limit.withSlack(overshoot(limit) / 2) : limit;
+    }
+
+    private long overshoot(Limit limit) {
+        return (long) (tolerance * limit.capacity());
+    }
+
+    /** Whether a request is within this instance's share, and fits what it knows. */
+    boolean mayAdmit(View locked, Limit limit, long now, long cost) {
+        Census census = link.census();
+        if (tolerance == 0 || !census.isSettled() || !link.isUp(link.laneOf(locked.client))) {
+            return false;
+        }
+        long shared = limit.algorithm() == Algorithm.TOKEN_BUCKET ? limit.slack() : overshoot(limit);
+        // A cost of 0 leaves no backlog, so no sync would ever correct its view.
+        boolean trusted = cost == 0 ? locked.isFresh(now) : locked.wasSeen() || !table.isCrowded();
+        return trusted
+                && !locked.isRationed()
+                && Math.max(cost, 1) <= shared / census.instances() - locked.unacknowledged()
+                && sync.hasRoomFor(locked)
+                && locked.usage.fits(limit, now, cost);
+    }
+
+    Outcome admit(View locked, Limit limit, long now, long cost) {
+        Outcome outcome = locked.admit(limit, now, cost);
+        sync.enqueue(locked);
+        return outcome;
+    }
+
+    long now(View view) {
+        return link.now(link.laneOf(view.client));
+    }
+
+    @Override
+    public Outcome acquire(Limit limit, String key, long cost) {
+        View view = table.lock(key);
+        try {
+            long now = now(view);
+            if (mayAdmit(view, limit, now, cost)) {
+                return admit(view, limit, now, cost);
+            }
+            if (view.remembersRefusal(limit, now, cost)) {
+                return view.usage.peek(limit, now, cost);
+            }
+        } finally {
+            view.unlock();
+        }
+        return gates.decide(new Demand(this, limit, key, cost), Call.Kind.ACQUIRE);
+    }
+
+    @Override
+    public Outcome peek(Limit limit, String key) {
+        return gates.decide(new Demand(this, limit, key, 1), Call.Kind.PEEK);
+    }
+
+    @Override
+    public Outcome charge(Limit limit, String key, long cost) {
+        return gates.decide(new Demand(this, limit, key, cost), Call.Kind.CHARGE);
+    }
+
+    @Override
+    public void refund(Limit limit, Outcome outcome) {
+        gates.refund(limit, outcome, link.deadline());
+    }
+
+    @Override
+    public void reset(Limit limit, String key) {
+        table.reset(key);
+        Client client = Client.of(key);
+        Call call = new Call(Call.Kind.RESET, List.of(new Call.Step(limit, client, 0, null)));
+        if (link.await(link.laneOf(client), call, link.deadline()) == null) {
+            throw new RateLimiterUnavailableException();
+        }
+        table.reset(key); // a refusal may have been remembered meanwhile
+    }
+}

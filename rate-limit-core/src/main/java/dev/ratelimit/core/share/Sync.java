@@ -1,0 +1,135 @@
+package dev.ratelimit.core.share;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.core.local.Tables;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** Reports backlogs in batches, and adopts the state that comes back. Its work follows the views that were active. */
+final class Sync {
+
+    private static final int STEPS_PER_CALL = 128;
+    /** Past this, further clients are decided by Redis, which slows their callers to what Redis can take. */
+    private static final int LONGEST_QUEUE = 50_000;
+
+    private final Link link;
+    private final Tables<View> tables;
+    private final Queue<View> queue = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger queued = new AtomicInteger();
+    private CompletableFuture<?> round = CompletableFuture.completedFuture(null);
+
+    Sync(Link link, Tables<View> tables) {
+        this.link = link;
+        this.tables = tables;
+    }
+
+    boolean hasRoomFor(View locked) {
+        return locked.queued || queued.get() < LONGEST_QUEUE;
+    }
+
+    /** Nothing is queued while its lane is down: the views are found again when it is back. */
+    void enqueue(View locked) {
+        if (!locked.queued && locked.hasBacklog() && link.isUp(link.laneOf(locked.client))) {
+            locked.queued = true;
+            queue.add(locked);
+            queued.incrementAndGet();
+        }
+    }
+
+    /** Starts a round, unless the last is still running. */
+    synchronized void begin() {
+        if (link.takeRecovery()) {
+            tables.all().forEach(table -> table.cells().forEach(view -> withLocked(view, () -> enqueue(view))));
+        }
+        if (round.isDone()) {
+            round = send(queued.get());
+        }
+    }
+
+    /** Ends when all that is owed now has been sent, whether it arrived or not. */
+    CompletableFuture<?> flush() {
+        return round().thenCompose(earlier -> {
+            begin();
+            return round();
+        });
+    }
+
+    private synchronized CompletableFuture<?> round() {
+        return round;
+    }
+
+    /** One batch at a time, so that requests never wait behind a long write-back. */
+    private CompletableFuture<?> send(int views) {
+        if (views <= 0) {
+            return CompletableFuture.completedFuture(null);
+        }
+        Map<Integer, List<Call.Step>> byLane = new HashMap<>();
+        int batch = Math.min(views, STEPS_PER_CALL * Math.min(link.lanes(), 8));
+        for (int i = 0; i < batch; i++) {
+            View view = requireNonNull(queue.poll());
+            queued.decrementAndGet();
+            withLocked(view, () -> addStep(view, byLane));
+        }
+        List<CompletableFuture<?>> calls = new ArrayList<>();
+        byLane.forEach((lane, steps) -> calls.add(report(lane, new Call(Call.Kind.PEEK, steps))));
+        return CompletableFuture.allOf(calls.toArray(CompletableFuture[]::new))
+                .thenCompose(done -> send(views - batch));
+    }
+
+    private void addStep(View view, Map<Integer, List<Call.Step>> byLane) {
+        view.queued = false;
+        int lane = link.laneOf(view.client);
+        Backlog backlog = link.isUp(lane) ? view.takeBacklog(link.now(lane)) : null;
+        if (backlog != null) {
+            byLane.computeIfAbsent(lane, none -> new ArrayList<>())
+                    .add(new Call.Step(backlog.limit, view.client, 0, backlog));
+        }
+    }
+
+    private CompletableFuture<?> report(int lane, Call call) {
+        return link.send(lane, call).handle((reply, failure) -> {
+            for (int i = 0; i < call.steps().size(); i++) {
+                settle(call, i, reply);
+            }
+            return null;
+        });
+    }
+
+    /** Settles the backlog of a step, if it had one, with the reply or the lack of it. */
+    void settle(Call call, int index, @Nullable Reply reply) {
+        Backlog backlog = call.steps().get(index).backlog();
+        if (backlog != null) {
+            View view = backlog.view;
+            withLocked(view, () -> {
+                view.settle(backlog, reply != null);
+                if (reply != null && !keepsItsShare(view)) {
+                    view.see(reply, index, call);
+                }
+                enqueue(view);
+            });
+        }
+    }
+
+    /** While the others may yet write back, Redis shows their shares as free, and using those would count them twice. */
+    boolean keepsItsShare(View locked) {
+        return locked.isRationed() && link.isRecovering(link.laneOf(locked.client));
+    }
+
+    private static void withLocked(View view, Runnable action) {
+        if (view.lock()) {
+            try {
+                action.run();
+            } finally {
+                view.unlock();
+            }
+        }
+    }
+}

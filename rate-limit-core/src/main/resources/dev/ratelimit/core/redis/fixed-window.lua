@@ -1,0 +1,32 @@
+local function fixedWindow()
+  return {
+    load = function(c)
+      if loadFields(c) < windowOf(c, c.at) then
+        c.used = 0
+      end
+    end,
+
+    level = function(c)
+      return c.used, 0
+    end,
+
+    add = function(c, cost, time)
+      if time >= windowOf(c, c.at) then
+        c.used, c.changed = min(c.used + cost, c.largest), true
+      end
+    end,
+
+    refund = function(c, cost, time)
+      if c.used > 0 and time >= windowOf(c, c.at) and (c.born <= time or c.late) then
+        c.used, c.changed = max(c.used - cost, 0), true
+      end
+    end,
+
+    snapshot = snapshotFields,
+
+    save = function(c)
+      saveFields(c, c.used > 0 and windowOf(c, c.at) + c.period or now)
+    end,
+  }
+end
+

@@ -1,0 +1,110 @@
+-- A list, oldest first, with one entry for each microsecond that has a charge: its time, its cost, and the
+-- running total up to it. Totals make sums and deadlines a search and not a walk; they wrap at 2^48.
+local function slidingWindowLog()
+  local WRAP, LONGEST = 2 ^ 48, 100000
+
+  local function entry(c, index)
+    local value = call('LINDEX', c.key, index)
+    if value then
+      return unpack('>ddd', value)
+    end
+  end
+
+  -- The first entry from `low` on that passes a test which all later ones pass too. Quickest near `low`.
+  local function first(c, low, test)
+    local high, step = low, 1
+    while high < c.size and not test(entry(c, high)) do
+      low, high, step = high + 1, min(c.size, high + step), step * 2
+    end
+    while low < high do
+      local middle = floor((low + high) / 2)
+      if test(entry(c, middle)) then
+        high = middle
+      else
+        low = middle + 1
+      end
+    end
+    return low
+  end
+
+  local function load(c)
+    c.size = call('LLEN', c.key)
+    c.at, c.used, c.total, c.live, c.newest = now, 0, 0, 0, nil
+    if c.size > 0 then
+      c.newest, c.newestCost, c.total = entry(c, -1)
+      c.at = max(c.newest, now)
+      c.live = first(c, 0, function(time, cost, total)
+        if time > c.at - c.period then
+          -- The last entry to pass is the first that is live.
+          c.used, c.exactUntil = (c.total - total + cost) % WRAP, time + c.period
+          return true
+        end
+      end)
+    end
+  end
+
+  return {
+    load = load,
+
+    level = function(c)
+      return c.used, 0
+    end,
+
+    add = function(c, cost, time)
+      if time <= c.at - c.period then
+        return
+      end
+      time, cost = max(min(time, c.at), c.newest or 0), min(cost, LONGEST)
+      c.used, c.total, c.changed = c.used + cost, (c.total + cost) % WRAP, true
+      if time == c.newest then
+        c.newestCost = c.newestCost + cost
+        call('LSET', c.key, -1, pack('>ddd', time, c.newestCost, c.total))
+      else
+        c.newest, c.newestCost = time, cost
+        c.size = call('RPUSH', c.key, pack('>ddd', time, cost, c.total))
+      end
+      call('PEXPIRE', c.key, millisUntil(time + c.period))
+    end,
+
+    refund = function(c, cost, time)
+      local index = first(c, c.live, function(at) return at >= time end)
+      local at, held = entry(c, index)
+      if at ~= time then
+        return
+      end
+      cost = min(cost, held)
+      for i, value in ipairs(call('LRANGE', c.key, index, -1)) do
+        local when, own, total = unpack('>ddd', value)
+        call('LSET', c.key, index + i - 1, pack('>ddd', when, i == 1 and own - cost or own, (total - cost) % WRAP))
+      end
+      if cost == held then
+        call('LREM', c.key, -1, call('LINDEX', c.key, index))
+      end
+      load(c)
+      if c.newest then
+        call('PEXPIRE', c.key, millisUntil(max(c.newest + c.period, now)))
+      end
+    end,
+
+    -- Two entries say all that the caller needs: the newest, and the one whose expiry lets it in again.
+    snapshot = function(c, coming)
+      local excess = c.used + coming + max(c.asked, 1) - c.capacity
+      if excess <= 0 or excess > c.used then
+        return c.used > 0 and c.newest or c.at, c.used, 0, 0, c.exactUntil or c.at
+      end
+      local before = c.total - c.used
+      local time, _, total = entry(c, first(c, c.live, function(_, _, total)
+        return (total - before) % WRAP >= excess
+      end))
+      return c.newest, c.used, (total - before) % WRAP, time, c.exactUntil or c.at
+    end,
+
+    save = function(c)
+      local dropped = max(c.live, c.size - LONGEST - 1)
+      if c.changed and dropped > 0 then
+        call('LTRIM', c.key, dropped, -1)
+      end
+    end,
+  }
+end
+

@@ -1,0 +1,47 @@
+package dev.ratelimit.core;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.time.Clock;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+
+    private static final JavaClasses CORE = new ClassFileImporter()
+            .withImportOption(new ImportOption.DoNotIncludeTests())
+            .importPackages("dev.ratelimit.core");
+
+    @Test
+    void theCoreNeedsOnlyTheJdkAndCaffeine() {
+        classes()
+                .should()
+                .onlyDependOnClassesThat()
+                .resideInAnyPackage(
+                        "dev.ratelimit.core..", "java..", "org.jspecify..", "com.github.benmanes.caffeine..")
+                .check(CORE);
+    }
+
+    @Test
+    void theArithmeticHasNoClockLockOrIo() {
+        noClasses()
+                .that()
+                .resideInAPackage("..algorithm")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("..local", "..share", "..redis", "java.io..", "java.util.concurrent.*")
+                .orShould()
+                .dependOnClassesThat()
+                .belongToAnyOf(TimeSource.class, Clock.class, Thread.class)
+                .check(CORE);
+    }
+
+    @Test
+    void theInternalPackagesHaveNoCycles() {
+        slices().matching("dev.ratelimit.core.(*)").should().beFreeOfCycles().check(CORE);
+    }
+}
