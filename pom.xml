@@ -11,6 +11,7 @@
 
   <modules>
     <module>rate-limit-core</module>
+    <module>rate-limit-spring-boot-starter</module>
   </modules>
 
   <properties>

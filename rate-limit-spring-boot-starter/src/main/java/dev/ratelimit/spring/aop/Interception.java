@@ -1,0 +1,56 @@
+package dev.ratelimit.spring.aop;
+
+import dev.ratelimit.spring.rule.Mistake;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.springframework.util.ClassUtils;
+
+/** Checks that a proxy can intercept the limited methods, since otherwise they would silently be unlimited. */
+final class Interception {
+
+    private Interception() {}
+
+    static void check(Method method, Class<?> type, boolean subclassed) {
+        int modifiers = method.getModifiers();
+        boolean overridden = subclassed && !isGenerated(type);
+        if (Modifier.isPrivate(modifiers)
+                || Modifier.isStatic(modifiers)
+                || (overridden && Modifier.isFinal(modifiers))) {
+            String what = Modifier.toString(modifiers & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL));
+            throw mistake(method, type, "it is " + what, "Remove '" + what + "', and call it from another bean");
+        }
+        if (overridden && Modifier.isFinal(type.getModifiers())) {
+            throw mistake(method, type, "its class is final", "Remove 'final' from the class");
+        }
+        if (!subclassed
+                && !ClassUtils.getInterfaceMethodIfPossible(method, type)
+                        .getDeclaringClass()
+                        .isInterface()) {
+            throw mistake(
+                    method,
+                    type,
+                    "the bean is proxied by its interfaces, and none declares it",
+                    "Declare it in an interface, or set spring.aop.proxy-target-class to true");
+        }
+    }
+
+    static boolean isGenerated(Class<?> type) {
+        return Proxy.isProxyClass(type) || ClassUtils.isLambdaClass(type);
+    }
+
+    static String placeOf(Method method, Class<?> type) {
+        return Stream.of(method.getParameterTypes())
+                .map(Class::getSimpleName)
+                .collect(Collectors.joining(", ", ClassUtils.getShortName(type) + "." + method.getName() + "(", ")"));
+    }
+
+    private static Mistake mistake(Method method, Class<?> type, String reason, String fix) {
+        return new Mistake(
+                "@RateLimited on " + placeOf(method, type),
+                "Spring cannot intercept the method, because " + reason,
+                fix);
+    }
+}

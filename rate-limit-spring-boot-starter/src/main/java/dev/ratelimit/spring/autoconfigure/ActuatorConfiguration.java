@@ -1,0 +1,41 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.spring.actuate.CallTimes;
+import dev.ratelimit.spring.actuate.RateLimitEndpoint;
+import dev.ratelimit.spring.actuate.RateLimitMetrics;
+import dev.ratelimit.spring.rule.WaitingRoom;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** The meters and the endpoint, each where the application has the library for it. */
+@Configuration(proxyBeanMethods = false)
+final class ActuatorConfiguration {
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(MeterBinder.class)
+    static final class Meters {
+
+        @Bean
+        @ConditionalOnMissingBean
+        RateLimitMetrics rateLimitMetrics(RateLimiters limiters, WaitingRoom room, CallTimes callTimes) {
+            return new RateLimitMetrics(limiters, room, callTimes);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
+    static final class Endpoints {
+
+        @Bean
+        @ConditionalOnMissingBean
+        @ConditionalOnAvailableEndpoint
+        RateLimitEndpoint rateLimitEndpoint(RateLimiters limiters) {
+            return new RateLimitEndpoint(limiters);
+        }
+    }
+}

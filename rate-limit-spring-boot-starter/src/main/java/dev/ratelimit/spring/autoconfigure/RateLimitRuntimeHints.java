@@ -1,0 +1,25 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.spring.rule.Caller;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aot.hint.MemberCategory;
+import org.springframework.aot.hint.RuntimeHints;
+import org.springframework.aot.hint.RuntimeHintsRegistrar;
+
+/** Declares what is reached by name or by reflection, for ahead-of-time processing. */
+final class RateLimitRuntimeHints implements RuntimeHintsRegistrar {
+
+    @Override
+    public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
+        hints.resources().registerPattern("dev/ratelimit/core/redis/*.lua");
+        hints.reflection().registerType(Caller.class, MemberCategory.INVOKE_PUBLIC_METHODS);
+        Stream.of(
+                        "jakarta.servlet.http.HttpServletRequest",
+                        "jakarta.servlet.http.HttpServletResponse",
+                        "org.springframework.security.core.Authentication",
+                        "java.security.Principal")
+                .forEach(type -> hints.reflection()
+                        .registerTypeIfPresent(classLoader, type, MemberCategory.INVOKE_PUBLIC_METHODS));
+    }
+}

@@ -1,0 +1,46 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.spring.rule.SecurityUsers;
+import dev.ratelimit.spring.rule.Users;
+import dev.ratelimit.spring.web.SecurityCors;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.annotation.Order;
+import org.springframework.security.access.hierarchicalroles.NullRoleHierarchy;
+import org.springframework.security.access.hierarchicalroles.RoleHierarchy;
+import org.springframework.security.core.context.SecurityContextHolder;
+import org.springframework.security.core.context.SecurityContextHolderStrategy;
+import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.util.function.SingletonSupplier;
+
+/** Takes users from Spring Security where it is there. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnClass(SecurityContextHolder.class)
+final class SecurityConfiguration {
+
+    @Bean
+    @ConditionalOnMissingBean
+    Users rateLimitUsers(ObjectProvider<SecurityContextHolderStrategy> contexts, ObjectProvider<RoleHierarchy> roles) {
+        return new SecurityUsers(
+                SingletonSupplier.of(() -> contexts.getIfUnique(SecurityContextHolder::getContextHolderStrategy)),
+                SingletonSupplier.of(() -> roles.getIfUnique(NullRoleHierarchy::new)));
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(SecurityFilterChain.class)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    static final class Web {
+
+        @Bean
+        @Order(0)
+        @ConditionalOnMissingBean
+        SecurityCors rateLimitSecurityCors(ObjectProvider<SecurityFilterChain> chains) {
+            return new SecurityCors(
+                    SingletonSupplier.of(() -> chains.orderedStream().toList()));
+        }
+    }
+}

@@ -1,0 +1,129 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ratelimit.core.address.IpRange;
+import dev.ratelimit.core.share.Sharing;
+import dev.ratelimit.spring.rule.Mistake;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.springframework.core.env.Environment;
+import org.springframework.util.unit.DataSize;
+
+/** The properties, checked, and with the defaults that depend on the rest of the application. */
+final class Settings {
+
+    private static final DataSize SMALLEST_MAX_SIZE = DataSize.ofKilobytes(16);
+
+    final RateLimitProperties properties;
+    final List<ConfiguredPolicy> policies = new ArrayList<>();
+    final List<IpRange> trustedProxies = new ArrayList<>();
+
+    private final Environment environment;
+
+    Settings(RateLimitProperties properties, Environment environment) {
+        this.properties = properties;
+        this.environment = environment;
+        ConfiguredPolicy.checkHeaders("rate-limit.headers", properties.headers());
+        properties.policies().forEach((name, policy) -> {
+            if (!isEnvironmentsSpellingOfAnother(name)) {
+                policies.add(ConfiguredPolicy.of(name, policy, properties));
+            }
+        });
+        properties.trustedProxies().forEach(this::trust);
+        require(
+                "ipv6-prefix",
+                properties.ipv6Prefix(),
+                properties.ipv6Prefix() >= 1 && properties.ipv6Prefix() <= 128,
+                "from 1 to 128");
+        require("max-waiting", maxWaiting(), maxWaiting() >= 0, "of 0 or more");
+        DataSize maxSize = requireNonNullElse(properties.local().maxSize(), SMALLEST_MAX_SIZE);
+        require("local.max-size", maxSize, maxSize.compareTo(SMALLEST_MAX_SIZE) >= 0, "of 16KB or more, with its unit");
+        if (usesRedis()) {
+            checkRedis(properties.redis());
+        }
+    }
+
+    /** A variable that overrides a setting of my-api spells it MYAPI, which Boot then binds under both names. */
+    private boolean isEnvironmentsSpellingOfAnother(String name) {
+        return properties.policies().keySet().stream()
+                .anyMatch(other -> !other.equals(name) && other.replace("-", "").equals(name));
+    }
+
+    private void trust(String proxy) {
+        try {
+            trustedProxies.addAll(
+                    proxy.strip().equalsIgnoreCase("private") ? IpRange.PRIVATE : List.of(IpRange.parse(proxy)));
+        } catch (IllegalArgumentException e) {
+            throw new Mistake(
+                    "rate-limit.trusted-proxies",
+                    String.valueOf(e.getMessage()),
+                    "Write it like 10.0.0.7, 10.0.0.0/8 or private");
+        }
+    }
+
+    private void checkRedis(RateLimitProperties.Redis redis) {
+        require("redis.timeout", redis.timeout(), redis.timeout().toMillis() >= 1, "of 1ms or more");
+        require(
+                "redis.sync-interval",
+                redis.syncInterval(),
+                redis.syncInterval().toMillis() >= 1,
+                "of 1ms or more");
+        require(
+                "redis.tolerance",
+                redis.tolerance(),
+                redis.tolerance() >= 0 && redis.tolerance() <= 1,
+                "from 0 to 1, such as 0.1 for 10%");
+        require("redis.min-instances", redis.minInstances(), redis.minInstances() >= 1, "of 1 or more");
+        require(
+                "redis.key-prefix",
+                "'" + keyPrefix() + "'",
+                keyPrefix().matches("[^{}]+"),
+                "that is not empty and has no braces");
+    }
+
+    static Mistake redisIsMissing(String reason) {
+        return new Mistake(
+                "rate-limit.store", "it is redis, but " + reason, "Add the dependency spring-boot-starter-data-redis");
+    }
+
+    boolean usesRedis() {
+        return properties.store() == RateLimitProperties.StoreType.REDIS;
+    }
+
+    String keyPrefix() {
+        String stated = properties.redis().keyPrefix();
+        String application = environment.getProperty("spring.application.name", "");
+        if (stated == null && application.isBlank()) {
+            throw new Mistake(
+                    "rate-limit.redis.key-prefix",
+                    "it is not set and the application has no name, so applications"
+                            + " on one Redis would count against each other",
+                    "Set spring.application.name, or the prefix");
+        }
+        return requireNonNullElse(stated, "rate-limit:" + application);
+    }
+
+    Sharing sharing() {
+        RateLimitProperties.Redis redis = properties.redis();
+        return new Sharing(
+                redis.timeout(), redis.onFailure(), redis.tolerance(), redis.syncInterval(), redis.minInstances());
+    }
+
+    int maxWaiting() {
+        boolean virtualThreads = Runtime.version().feature() >= 21
+                && environment.getProperty("spring.threads.virtual.enabled", Boolean.class, false);
+        return requireNonNullElse(properties.maxWaiting(), virtualThreads ? 10_000 : 100);
+    }
+
+    Stream<ConfiguredPolicy> pathPolicies() {
+        return policies.stream().filter(ConfiguredPolicy::hasPaths);
+    }
+
+    private static void require(String property, Object value, boolean holds, String range) {
+        if (!holds) {
+            throw new Mistake("rate-limit." + property, value + " is not allowed", "Set a value " + range);
+        }
+    }
+}

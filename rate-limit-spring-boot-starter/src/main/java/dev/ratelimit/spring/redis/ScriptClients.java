@@ -1,0 +1,21 @@
+package dev.ratelimit.spring.redis;
+
+import dev.ratelimit.core.redis.ScriptClient;
+import org.springframework.data.redis.connection.RedisConnectionFactory;
+import org.springframework.data.redis.connection.jedis.JedisConnectionFactory;
+import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+
+/** Chooses how to reach Redis through the application's connection factory, which is used but never reconfigured. */
+public final class ScriptClients {
+
+    private ScriptClients() {}
+
+    public static ScriptClient of(RedisConnectionFactory factory) {
+        if (factory instanceof LettuceConnectionFactory lettuce) {
+            return new LettuceClient(lettuce);
+        }
+        // Keeping each call within one slot is right on any Redis, so an unknown factory is taken for a Cluster's.
+        boolean cluster = !(factory instanceof JedisConnectionFactory jedis) || jedis.isRedisClusterAware();
+        return new BlockingClient(factory, cluster);
+    }
+}

@@ -1,0 +1,63 @@
+package dev.ratelimit.spring.web;
+
+import dev.ratelimit.spring.rule.Passage;
+import dev.ratelimit.spring.rule.Rule;
+import dev.ratelimit.spring.rule.Verdict;
+import jakarta.servlet.ServletRequest;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What the gates have decided for one request, across all its dispatches. */
+final class Exchange {
+
+    static final String ATTRIBUTE = Exchange.class.getName();
+
+    final Refunds refunds = new Refunds();
+
+    private final List<Passage> advertised = new ArrayList<>(2);
+    private @Nullable Passage refused;
+    private List<Verdict> refusal = List.of();
+
+    static Exchange of(ServletRequest request) {
+        Exchange exchange = find(request);
+        if (exchange == null) {
+            exchange = new Exchange();
+            request.setAttribute(ATTRIBUTE, exchange);
+        }
+        return exchange;
+    }
+
+    static @Nullable Exchange find(ServletRequest request) {
+        return (Exchange) request.getAttribute(ATTRIBUTE);
+    }
+
+    synchronized void admitted(Passage passage) {
+        advertised.add(passage);
+    }
+
+    /** The application may yet catch the exception, so this shows in the response only once that is a 429. */
+    synchronized void refused(Passage passage) {
+        refused = passage;
+    }
+
+    synchronized boolean hasPaid(Rule rule) {
+        String policy = rule.policy().name();
+        return advertised.stream()
+                .flatMap(passage -> passage.rules().stream())
+                .anyMatch(paid -> paid.policy().name().equals(policy));
+    }
+
+    synchronized List<Verdict> verdicts() {
+        List<Verdict> verdicts = new ArrayList<>(2);
+        advertised.forEach(passage -> verdicts.addAll(passage.verdicts()));
+        verdicts.addAll(refusal);
+        return verdicts;
+    }
+
+    /** Adds the gate that a refusal came from, or the refusal alone if the application's own code got it. */
+    synchronized void answerWith(Verdict verdict) {
+        List<Verdict> ofGate = refused == null ? List.of() : refused.verdicts();
+        refusal = ofGate.stream().anyMatch(each -> each.decision() == verdict.decision()) ? ofGate : List.of(verdict);
+    }
+}

@@ -1,0 +1,129 @@
+package dev.ratelimit.spring.web;
+
+import dev.ratelimit.core.Decision;
+import dev.ratelimit.spring.rule.HeaderFamily;
+import dev.ratelimit.spring.rule.Verdict;
+import jakarta.servlet.http.HttpServletResponse;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Writes the headers that describe limits. Each gate writes them anew, for all gates so far. */
+final class Headers {
+
+    private static final String LIMIT = "X-RateLimit-Limit";
+    private static final String REMAINING = "X-RateLimit-Remaining";
+    private static final String RESET = "X-RateLimit-Reset";
+    private static final String POLICY = "RateLimit-Policy";
+    private static final String STATE = "RateLimit";
+    private static final String RETRY_AFTER = "Retry-After";
+    private static final String EXPOSE = "Access-Control-Expose-Headers";
+    private static final String EXPOSED = String.join(", ", RETRY_AFTER, LIMIT, REMAINING, RESET, POLICY, STATE);
+
+    private Headers() {}
+
+    static void describe(List<Verdict> verdicts, HttpServletResponse response) {
+        Verdict tightest = null;
+        StringBuilder policies = new StringBuilder();
+        StringBuilder states = new StringBuilder();
+        for (Verdict verdict : listed(verdicts)) {
+            if (verdict.headers().contains(HeaderFamily.X_RATELIMIT)
+                    && (tightest == null || isTighter(verdict, tightest))) {
+                tightest = verdict;
+            }
+            if (verdict.headers().contains(HeaderFamily.IETF)) {
+                appendItems(verdict, policies, states);
+            }
+        }
+        if (tightest != null) {
+            Decision decision = tightest.decision();
+            response.setHeader(LIMIT, Long.toString(decision.policy().capacity()));
+            response.setHeader(REMAINING, Long.toString(decision.remaining()));
+            response.setHeader(
+                    RESET,
+                    Long.toString(decision.resetAt().plusNanos(999_999_999).getEpochSecond()));
+        }
+        if (!policies.isEmpty()) {
+            response.setHeader(POLICY, policies.toString());
+            response.setHeader(STATE, states.toString());
+        }
+        exposeIfAllowed(response);
+    }
+
+    /** One verdict for each policy, the tightest, and no two under the same label. */
+    static List<Verdict> listed(List<Verdict> verdicts) {
+        if (verdicts.size() == 1) {
+            return verdicts;
+        }
+        Map<String, Verdict> byPolicy = new LinkedHashMap<>();
+        verdicts.forEach(verdict ->
+                byPolicy.merge(verdict.decision().policy().name(), verdict, (a, b) -> isTighter(b, a) ? b : a));
+        Map<String, Integer> uses = new HashMap<>();
+        List<Verdict> listed = new ArrayList<>();
+        for (Verdict verdict : byPolicy.values()) {
+            int use = uses.merge(verdict.label(), 1, Integer::sum);
+            listed.add(
+                    use == 1
+                            ? verdict
+                            : new Verdict(verdict.decision(), verdict.label() + "-" + use, verdict.headers()));
+        }
+        return listed;
+    }
+
+    private static boolean isTighter(Verdict one, Verdict other) {
+        if (one.decision().violated() != other.decision().violated()) {
+            return one.decision().violated();
+        }
+        return one.decision().violated()
+                ? Verdict.BY_WAIT.compare(one, other) > 0
+                : one.decision().remaining() < other.decision().remaining();
+    }
+
+    /** Labels are made of letters, digits and dashes, so they need no escaping. */
+    private static void appendItems(Verdict verdict, StringBuilder policies, StringBuilder states) {
+        Decision decision = verdict.decision();
+        Duration period = decision.policy().period();
+        String opening = policies.isEmpty() ? "\"" : ", \"";
+        policies.append(opening)
+                .append(verdict.label())
+                .append("\";q=")
+                .append(decision.policy().limit());
+        if (period.toNanosPart() == 0) {
+            policies.append(";w=").append(period.toSeconds());
+        }
+        long seconds =
+                secondsUp(decision.retryAfter().filter(wait -> !wait.isZero()).orElseGet(decision::resetAfter));
+        // Drafts 10 and 11 call them r and t, draft 12 a and w.
+        states.append(opening)
+                .append(verdict.label())
+                .append("\";r=")
+                .append(decision.remaining())
+                .append(";t=")
+                .append(seconds)
+                .append(";a=")
+                .append(decision.remaining())
+                .append(";w=")
+                .append(seconds);
+    }
+
+    static void retryAfter(Duration wait, HttpServletResponse response) {
+        response.setHeader(RETRY_AFTER, Long.toString(Math.max(1, secondsUp(wait))));
+    }
+
+    /** Lets a script read the headers, if the application's CORS set-up has allowed its origin. */
+    static void exposeIfAllowed(HttpServletResponse response) {
+        if (response.containsHeader("Access-Control-Allow-Origin")
+                && !String.join(", ", response.getHeaders(EXPOSE)).contains(EXPOSED)) {
+            List<String> exposed = new ArrayList<>(response.getHeaders(EXPOSE));
+            exposed.add(EXPOSED);
+            response.setHeader(EXPOSE, String.join(", ", exposed));
+        }
+    }
+
+    private static long secondsUp(Duration duration) {
+        return duration.toSeconds() + (duration.toNanosPart() > 0 ? 1 : 0);
+    }
+}

@@ -1,0 +1,103 @@
+package dev.ratelimit.spring.web;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.spring.rule.Rule;
+import dev.ratelimit.spring.rule.Variables;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.springframework.http.server.PathContainer;
+import org.springframework.util.StringUtils;
+import org.springframework.web.util.pattern.PathPattern;
+
+/** The routes of one gate, indexed by the literal start of their paths, so that a request meets only a few. */
+public final class Routes {
+
+    private final Map<Rule, Route> byRule = new LinkedHashMap<>();
+    private final Node root = new Node();
+
+    public Routes(List<Route> routes) {
+        for (Route route : routes) {
+            byRule.put(route.rule(), route);
+            route.paths().forEach(pattern -> nodeOf(pattern).addEverywhereBelow(route));
+        }
+    }
+
+    boolean isEmpty() {
+        return byRule.isEmpty();
+    }
+
+    /** The rules that a request meets, in the order of the configuration. */
+    List<Rule> matching(String method, RequestPaths paths) {
+        Collection<Route> candidates =
+                paths.readings().size() == 1 ? candidates(paths.readings().get(0)) : byRule.values();
+        List<Rule> rules = new ArrayList<>(2);
+        for (Route route : candidates) {
+            if (route.matches(method, paths)) {
+                rules.add(route.rule());
+            }
+        }
+        return rules;
+    }
+
+    Variables variables(RequestPaths paths) {
+        return (rule, name) -> paths.variable(requireNonNull(byRule.get(rule)).paths(), name);
+    }
+
+    private List<Route> candidates(PathContainer path) {
+        Node node = root;
+        for (PathContainer.Element element : path.elements()) {
+            if (element instanceof PathContainer.PathSegment segment) {
+                Node child = node.children.get(fold(segment.valueToMatch()));
+                if (child == null) {
+                    break;
+                }
+                node = child;
+            }
+        }
+        return node.routes;
+    }
+
+    private Node nodeOf(PathPattern pattern) {
+        Node node = root;
+        for (String segment : StringUtils.tokenizeToStringArray(pattern.getPatternString(), "/", false, true)) {
+            if (!segment.matches("[^*?{]+")) {
+                break;
+            }
+            node = node.child(fold(segment));
+        }
+        return node;
+    }
+
+    /** The application may have Spring MVC ignore case. */
+    private static String fold(String segment) {
+        return segment.toLowerCase(Locale.ROOT);
+    }
+
+    /** Holds the routes of its own prefix and of every shorter one. */
+    private static final class Node {
+
+        final Map<String, Node> children = new HashMap<>();
+        final List<Route> routes = new ArrayList<>();
+
+        Node child(String segment) {
+            return children.computeIfAbsent(segment, absent -> {
+                Node child = new Node();
+                child.routes.addAll(routes);
+                return child;
+            });
+        }
+
+        void addEverywhereBelow(Route route) {
+            if (!routes.contains(route)) {
+                routes.add(route);
+            }
+            children.values().forEach(child -> child.addEverywhereBelow(route));
+        }
+    }
+}

@@ -1,0 +1,227 @@
+package dev.ratelimit.spring.support;
+
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ratelimit.core.ManualTimeSource;
+import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.core.RateLimiters;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpHeaders;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.charset.StandardCharsets;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.env.YamlPropertySourceLoader;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.MapPropertySource;
+import org.springframework.core.env.StandardEnvironment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.core.io.ByteArrayResource;
+
+/** A real Spring Boot application on a free loopback port, and a client for it. */
+public final class App implements AutoCloseable {
+
+    private static final HttpClient HTTP =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+    private final ConfigurableApplicationContext context;
+
+    private App(ConfigurableApplicationContext context) {
+        this.context = context;
+    }
+
+    public static Builder with(Class<?>... beans) {
+        return new Builder(beans);
+    }
+
+    public <T> T bean(Class<T> type) {
+        return context.getBean(type);
+    }
+
+    public <T> Map<String, T> beans(Class<T> type) {
+        return context.getBeansOfType(type);
+    }
+
+    public RateLimiters limiters() {
+        return bean(RateLimiters.class);
+    }
+
+    public RateLimiter limiter(String policy) {
+        return limiters().get(policy);
+    }
+
+    public ManualTimeSource time() {
+        return bean(ManualTimeSource.class);
+    }
+
+    public int port() {
+        return context.getEnvironment().getRequiredProperty("local.server.port", Integer.class);
+    }
+
+    /** Headers come as name and value in turn. */
+    public Response get(String path, String... headers) {
+        return send("GET", path, "", headers);
+    }
+
+    public Response send(String method, String path, String body, String... headers) {
+        return sendAsync(port(), method, path, body, headers).join();
+    }
+
+    public static CompletableFuture<Response> sendAsync(
+            int port, String method, String path, String body, String... headers) {
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + path))
+                .timeout(ofSeconds(30))
+                .method(
+                        method,
+                        body.isEmpty()
+                                ? HttpRequest.BodyPublishers.noBody()
+                                : HttpRequest.BodyPublishers.ofString(body));
+        for (int i = 0; i < headers.length; i += 2) {
+            request.header(headers[i], headers[i + 1]);
+        }
+        return HTTP.sendAsync(request.build(), HttpResponse.BodyHandlers.ofString())
+                .thenApply(response -> new Response(response.statusCode(), response.headers(), response.body()));
+    }
+
+    public List<Integer> statuses(int times, String path, String... headers) {
+        return Stream.generate(() -> get(path, headers).status()).limit(times).toList();
+    }
+
+    @Override
+    public void close() {
+        context.close();
+    }
+
+    public record Response(int status, HttpHeaders headers, String body) {
+
+        /** Null if it is absent; and it must not appear twice. */
+        public String header(String name) {
+            assertThat(headers.allValues(name)).as(name).hasSizeLessThan(2);
+            return headers.firstValue(name).orElse(null);
+        }
+    }
+
+    public static final class Builder {
+
+        private final List<Class<?>> beans = new ArrayList<>(List.of(Base.class));
+        private final StandardEnvironment environment = new StandardEnvironment();
+        private final Map<String, Object> properties = new LinkedHashMap<>(Map.of(
+                "server.address", "127.0.0.1",
+                "server.port", "0",
+                "server.shutdown", "immediate",
+                "spring.main.banner-mode", "off",
+                "spring.data.redis.repositories.enabled", "false",
+                "logging.level.root", "warn",
+                "logging.level.dev.ratelimit", "info"));
+        private final Set<String> excluded = new HashSet<>(List.of(
+                "jetty.autoconfigure.servlet.JettyServletWebServerAutoConfiguration",
+                "data.redis.autoconfigure.DataRedisAutoConfiguration",
+                "security.autoconfigure.UserDetailsServiceAutoConfiguration",
+                "security.autoconfigure.actuate.web.servlet.ManagementWebSecurityAutoConfiguration",
+                "security.autoconfigure.web.servlet.ServletWebSecurityAutoConfiguration"));
+
+        private Builder(Class<?>... beans) {
+            this.beans.addAll(List.of(beans));
+        }
+
+        /** Each as name=value. */
+        public Builder properties(String... pairs) {
+            Stream.of(pairs).map(pair -> pair.split("=", 2)).forEach(pair -> properties.put(pair[0], pair[1]));
+            return this;
+        }
+
+        /** The settings of one policy, each as name=value. */
+        public Builder policy(String name, String... pairs) {
+            return properties(Stream.of(pairs)
+                    .map(pair -> "rate-limit.policies." + name + "." + pair)
+                    .toArray(String[]::new));
+        }
+
+        public Builder yaml(String yaml) {
+            try {
+                new YamlPropertySourceLoader()
+                        .load("yaml", new ByteArrayResource(yaml.getBytes(StandardCharsets.UTF_8)))
+                        .forEach(environment.getPropertySources()::addLast);
+                return this;
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+
+        public Builder variables(Map<String, Object> variables) {
+            String name = StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME;
+            environment.getPropertySources().replace(name, new SystemEnvironmentPropertySource(name, variables));
+            return this;
+        }
+
+        public Builder server(String server) {
+            if (server.equals("jetty")) {
+                excluded.removeIf(name -> name.startsWith("jetty"));
+                excluded.add("tomcat.autoconfigure.servlet.TomcatServletWebServerAutoConfiguration");
+            }
+            return this;
+        }
+
+        public Builder secured() {
+            excluded.removeIf(name -> name.endsWith("ServletWebSecurityAutoConfiguration"));
+            return this;
+        }
+
+        public Builder withoutWeb() {
+            return properties("spring.main.web-application-type=none");
+        }
+
+        /** On Redis, with a timeout that a busy test machine will not reach unless one is set later. */
+        public Builder redis(String... pairs) {
+            excluded.removeIf(name -> name.startsWith("data.redis"));
+            return properties("rate-limit.store=redis", "spring.application.name=test", "rate-limit.redis.timeout=10s")
+                    .properties(pairs);
+        }
+
+        /** Either store, by name. Redis is the shared one, under a prefix that no other application has. */
+        public Builder store(String store) {
+            return store.equals("redis")
+                    ? redis(SharedRedis.properties()).properties("rate-limit.redis.key-prefix=" + UUID.randomUUID())
+                    : this;
+        }
+
+        public App start() {
+            properties.put(
+                    "spring.autoconfigure.exclude",
+                    excluded.stream()
+                            .map(name -> "org.springframework.boot." + name)
+                            .collect(Collectors.joining(",")));
+            environment.getPropertySources().addFirst(new MapPropertySource("test", properties));
+            SpringApplication application = new SpringApplication(beans.toArray(Class<?>[]::new));
+            application.setEnvironment(environment);
+            return new App(application.run());
+        }
+    }
+
+    @EnableAutoConfiguration
+    static class Base {
+
+        /** A whole minute, and the same for every test. */
+        @Bean
+        ManualTimeSource time() {
+            return new ManualTimeSource(Instant.parse("2027-01-01T00:00:00Z"));
+        }
+    }
+}
