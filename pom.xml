@@ -12,6 +12,7 @@
   <modules>
     <module>rate-limit-core</module>
     <module>rate-limit-spring-boot-starter</module>
+    <module>sample-app</module>
   </modules>
 
   <properties>
@@ -99,6 +100,7 @@
             <java>
               <includes>
                 <include>src/**/*.java</include>
+                <include>install-test/src/**/*.java</include>
               </includes>
               <palantirJavaFormat>
                 <version>2.103.0</version>

@@ -1,0 +1,166 @@
+package dev.ratelimit.spring;
+
+import static dev.ratelimit.spring.support.Secured.logIn;
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofNanos;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.ratelimit.core.Keys;
+import dev.ratelimit.core.Race;
+import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.spring.support.Anything;
+import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.Secured;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.Principal;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+
+/** Runs each recipe of docs/recipes.md, with the YAML that the page shows. */
+class RecipesTest {
+
+    private static App.Builder recipe(String heading, Class<?>... beans) throws IOException {
+        String page = Files.readString(Path.of("../docs/recipes.md"));
+        int start = page.indexOf("```yaml", page.indexOf("## " + heading)) + "```yaml".length();
+        assertThat(page).contains("## " + heading);
+        return App.with(beans).yaml(page.substring(start, page.indexOf("```", start)));
+    }
+
+    @Test
+    void saasApi() throws IOException {
+        try (App app =
+                recipe("A SaaS API", Secured.class, Anything.class).secured().start()) {
+            assertThat(app.get("/api/x", "Authorization", "Bearer ann.free.acme")
+                            .header("RateLimit-Policy"))
+                    .isEqualTo("\"user\";q=60;w=60, \"tenant\";q=10000;w=86400");
+            assertThat(app.get("/api/x", "Authorization", "Bearer bob.pro.acme").header("RateLimit"))
+                    .contains("\"user\";r=599;", "\"tenant\";r=999998;");
+            app.limiter("tenant").charge(Keys.value("acme"), 10_000);
+            assertThat(app.get("/api/x", "Authorization", "Bearer cy.free.acme").header("Retry-After"))
+                    .isEqualTo("86400");
+            assertThat(app.get("/api/x", "Authorization", "Bearer di.free.other")
+                            .status())
+                    .isEqualTo(200);
+        }
+    }
+
+    @Test
+    void loginProtection() throws IOException {
+        try (App app = recipe("Login protection", Secured.class)
+                .secured()
+                .properties("rate-limit.trusted-proxies=private")
+                .start()) {
+            assertThat(IntStream.range(0, 30).map(i -> logIn(app, "ann", "secret", "203.0.113.1")))
+                    .containsOnly(302);
+            await().until(() ->
+                    app.limiter("login-name").peek(Keys.value("ann")).remaining() == 5);
+            assertThat(IntStream.range(0, 6)
+                            .map(i -> logIn(app, i % 2 == 0 ? "ann" : "+ANN", "wrong", "203.0.113." + (10 + i))))
+                    .containsExactly(302, 302, 302, 302, 302, 429);
+            assertThat(IntStream.range(0, 21).map(i -> logIn(app, "user" + i, "wrong", "203.0.113.2")))
+                    .containsOnlyOnce(429)
+                    .endsWith(429);
+        }
+    }
+
+    @RestController
+    static class Reports {
+        @PostMapping("/api/reports")
+        @RateLimited(name = "reports", limit = 100, period = "1h", cost = "#pages", refundWhen = "status >= 500")
+        String render(@RequestParam int pages) {
+            return "rendered";
+        }
+    }
+
+    @Test
+    void expensiveEndpoint() throws IOException {
+        try (App app =
+                recipe("An expensive endpoint", Reports.class, Anything.class).start()) {
+            assertThat(Stream.of(60, 60, 40)
+                            .map(pages -> app.send("POST", "/api/reports?pages=" + pages, "")
+                                    .status()))
+                    .containsExactly(200, 429, 200);
+            assertThat(app.get("/api/other").header("X-RateLimit-Remaining")).isEqualTo("596");
+        }
+    }
+
+    @RestController
+    static class Chat {
+
+        private final RateLimiter tokens;
+
+        Chat(RateLimiters limiters) {
+            tokens = limiters.get("tokens");
+        }
+
+        @PostMapping("/chat")
+        @RateLimited("tokens")
+        String chat(Principal user, @RequestParam long tokensUsed) {
+            tokens.charge(Keys.user(user.getName()), tokensUsed);
+            return "answer";
+        }
+    }
+
+    @Test
+    void modelTokens() throws IOException {
+        try (App app =
+                recipe("Model tokens", Secured.class, Chat.class).secured().start()) {
+            Supplier<App.Response> chat =
+                    () -> app.send("POST", "/chat?tokensUsed=40000", "", Secured.basic("ann", "secret"));
+            assertThat(Stream.generate(chat).limit(2).map(App.Response::status)).containsOnly(200);
+            assertThat(chat.get().header("Retry-After")).isEqualTo("1201");
+        }
+    }
+
+    static class Geocoder {
+        @RateLimited("geocoder")
+        public long locate() {
+            return System.nanoTime();
+        }
+    }
+
+    @Test
+    void pacing() throws IOException {
+        App.Builder builder =
+                recipe("Pacing calls", Geocoder.class).withoutWeb().store("redis");
+        try (App one = builder.start();
+                App other = builder.start()) {
+            List<Long> calls = new CopyOnWriteArrayList<>();
+            long start = System.nanoTime();
+            Race.run(
+                    10,
+                    1,
+                    thread -> calls.add(
+                            (thread % 2 == 0 ? one : other).bean(Geocoder.class).locate() - start));
+            Collections.sort(calls);
+            IntStream.range(0, 10)
+                    .forEach(i -> assertThat(ofNanos(calls.get(i))).isGreaterThanOrEqualTo(ofMillis(100L * i)));
+        }
+    }
+
+    @Test
+    void shadow() throws IOException {
+        try (App app = recipe("Rolling out", Anything.class).start()) {
+            assertThat(app.statuses(25, "/api/search")).containsOnly(200);
+            assertThat(app.bean(MeterRegistry.class)
+                            .get("ratelimit.decisions")
+                            .tags("policy", "search", "outcome", "shadowed")
+                            .counter()
+                            .count())
+                    .isEqualTo(5);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+package dev.ratelimit.sample;
+
+import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.spring.RateLimited;
+import java.time.Instant;
+import java.util.Map;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.ResponseEntity;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+
+/** One endpoint for each algorithm. The filter also applies the policy "api" to all of them. */
+@RestController
+@RequestMapping("/api")
+class ApiController {
+
+    @GetMapping("/hello")
+    @RateLimited(limit = 5, period = "1m")
+    Map<String, String> hello() {
+        return Map.of("greeting", "Hello");
+    }
+
+    @GetMapping("/search")
+    @RateLimited("search")
+    Map<String, String> search(@RequestParam String q) {
+        return Map.of("searched", q);
+    }
+
+    @GetMapping("/export")
+    @RateLimited(algorithm = Algorithm.FIXED_WINDOW, limit = 20, period = "1m", cost = "#pages")
+    Map<String, Integer> export(@RequestParam int pages) {
+        return Map.of("exported", pages);
+    }
+
+    @PostMapping("/notify")
+    @RateLimited(algorithm = Algorithm.LEAKY_BUCKET, limit = 1, period = "1s", burst = 4, key = "global")
+    Map<String, Instant> sendNotification() {
+        return Map.of("sent", Instant.now());
+    }
+
+    /** Limited by the policy "login" in application.yml. */
+    @PostMapping("/login")
+    ResponseEntity<Void> login(@RequestParam String password) {
+        return ResponseEntity.status(password.equals("secret") ? HttpStatus.OK : HttpStatus.FORBIDDEN)
+                .build();
+    }
+}

@@ -1,0 +1,26 @@
+package dev.ratelimit.sample.playground;
+
+import dev.ratelimit.core.Algorithm;
+import java.util.List;
+import java.util.stream.Stream;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ResponseStatusException;
+
+@RestController
+class PlaygroundController {
+
+    private static final int LARGEST = 30;
+
+    @GetMapping("/playground")
+    List<Timeline> timelines(@RequestParam int limit, @RequestParam int burst, @RequestParam Shape shape) {
+        if (Math.min(limit, burst) < 1 || Math.max(limit, burst) > LARGEST) {
+            throw new ResponseStatusException(HttpStatus.BAD_REQUEST, "limit and burst must be from 1 to " + LARGEST);
+        }
+        return Stream.of(Algorithm.values())
+                .map(algorithm -> Timeline.of(algorithm, limit, burst, shape))
+                .toList();
+    }
+}

@@ -1,0 +1,71 @@
+package dev.ratelimit.sample;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ratelimit.core.ManualTimeSource;
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.spring.AutoConfigureRateLimit;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.RepeatedTest;
+import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.boot.test.context.TestConfiguration;
+import org.springframework.boot.webmvc.test.autoconfigure.WebMvcTest;
+import org.springframework.context.annotation.Bean;
+import org.springframework.test.web.servlet.assertj.MockMvcTester;
+
+/** How an application tests its limits: a slice with limiting on, a manual clock, and a reset between tests. */
+@WebMvcTest(ApiController.class)
+@AutoConfigureRateLimit
+class ApiControllerTest {
+
+    @TestConfiguration
+    static class Clock {
+        @Bean
+        ManualTimeSource time() {
+            return new ManualTimeSource(Instant.EPOCH);
+        }
+    }
+
+    @Autowired
+    MockMvcTester mvc;
+
+    @Autowired
+    ManualTimeSource time;
+
+    @BeforeEach
+    void reset(@Autowired RateLimiters limiters) {
+        limiters.resetAll();
+    }
+
+    @RepeatedTest(2)
+    void theSixthGreetingWaitsTwelveSeconds() {
+        for (int i = 0; i < 5; i++) {
+            assertThat(mvc.get().uri("/api/hello")).hasStatusOk();
+        }
+        assertThat(mvc.get().uri("/api/hello")).hasStatus(429).hasHeader("Retry-After", "12");
+        time.advance(Duration.ofSeconds(12));
+        assertThat(mvc.get().uri("/api/hello")).hasStatusOk();
+    }
+
+    @Test
+    void onlyWrongPasswordsCount() {
+        Stream<String> passwords = Stream.of("secret", "a", "secret", "b", "c", "secret");
+        assertThat(passwords.map(password -> mvc.post()
+                        .uri("/api/login?password=" + password)
+                        .exchange()
+                        .getResponse()
+                        .getStatus()))
+                .containsExactly(200, 403, 200, 403, 403, 429);
+    }
+
+    @Test
+    void theOtherEndpointsHaveTheirOwnBudgets() {
+        assertThat(mvc.get().uri("/api/export?pages=8")).hasHeader("X-RateLimit-Remaining", "12");
+        assertThat(mvc.get().uri("/api/search?q=a")).hasHeader("X-RateLimit-Remaining", "9");
+        assertThat(mvc.post().uri("/api/notify")).hasHeader("X-RateLimit-Remaining", "3");
+    }
+}
