@@ -114,6 +114,12 @@
 
   <profiles>
     <profile>
+      <id>benchmarks</id>
+      <modules>
+        <module>benchmarks</module>
+      </modules>
+    </profile>
+    <profile>
       <!-- Formatter and linter on all code, null checks on the main source. -->
       <id>lint</id>
       <properties>

@@ -17,7 +17,7 @@ import org.springframework.core.Ordered;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 
-/** Puts the interceptor on every method that {@link RateLimited} governs. */
+/** Puts the interceptor on every method that {@code @RateLimited} governs. */
 public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implements PointcutAdvisor, Ordered {
 
     /** After method security, whose advisors end at 600, and before transactions and caching, which come last. */

@@ -1,0 +1,91 @@
+package dev.ratelimit.benchmarks;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
+import org.HdrHistogram.Histogram;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Level;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.TearDown;
+import org.openjdk.jmh.infra.IterationParams;
+import org.openjdk.jmh.runner.IterationType;
+import org.springframework.util.Assert;
+
+/** One decision for a random key, against Redis. It leaves the count of decisions and the p99 in {@link #REPORT}. */
+@State(Scope.Benchmark)
+@SuppressWarnings("NullAway.Init")
+public class RedisBenchmark {
+
+    static final Path REPORT = Path.of("benchmarks", "target", "latency");
+
+    @Param("token-bucket")
+    public String contender;
+
+    @Param("1")
+    public int keys;
+
+    @Param("6379")
+    public int port;
+
+    @Param("false")
+    public boolean cluster;
+
+    private final Queue<Client> clients = new ConcurrentLinkedQueue<>();
+    private Contender subject;
+    private String[] names;
+
+    /** One thread's latencies. */
+    @State(Scope.Thread)
+    public static class Client {
+
+        final Histogram nanos = new Histogram(2);
+        long decisions;
+
+        @Setup
+        public void join(RedisBenchmark benchmark) {
+            benchmark.clients.add(this);
+        }
+
+        @TearDown(Level.Iteration)
+        public void forgetWarmUp(IterationParams iteration) {
+            if (iteration.getType() == IterationType.WARMUP) {
+                nanos.reset();
+            }
+        }
+    }
+
+    @Setup
+    public void start() {
+        subject = RedisContenders.create(contender, port, cluster);
+        names = Contender.keys(keys);
+        Stream.of(names).forEach(subject.limiter()::test);
+    }
+
+    @Benchmark
+    public void decide(Client client) {
+        long start = System.nanoTime();
+        boolean allowed =
+                subject.limiter().test(names[ThreadLocalRandom.current().nextInt(keys)]);
+        client.nanos.recordValue(System.nanoTime() - start);
+        client.decisions++;
+        Assert.state(allowed != contender.equals("refused"), "The benchmark measured the wrong path");
+    }
+
+    @TearDown
+    public void stop() throws Exception {
+        Histogram all = new Histogram(2);
+        clients.forEach(client -> all.add(client.nanos));
+        long decisions =
+                keys + clients.stream().mapToLong(client -> client.decisions).sum();
+        Files.write(REPORT, List.of(Long.toString(decisions), Long.toString(all.getValueAtPercentile(99))));
+        subject.resources().close();
+    }
+}
