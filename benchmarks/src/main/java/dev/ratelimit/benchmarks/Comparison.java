@@ -6,7 +6,6 @@ import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
-import java.util.function.ToDoubleFunction;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -75,7 +74,7 @@ public final class Comparison {
     private static long bytesPerKey(String name, int keys) throws Exception {
         Contender contender = LocalContenders.create(name, 100);
         long before = usedHeap();
-        IntStream.range(0, keys).mapToObj(Contender::key).forEach(contender.limiter()::test);
+        contender.meet(IntStream.range(0, keys).mapToObj(Contender::key));
         long bytes = (usedHeap() - before) / keys;
         contender.resources().close();
         return bytes;
@@ -172,13 +171,17 @@ public final class Comparison {
         }
     }
 
-    private static void compare(
-            String title, String ours, List<String> peers, List<String> also, ToDoubleFunction<String> measure) {
+    private static void compare(String title, String ours, List<String> peers, List<String> also, Measure measure) {
         System.out.println("\n" + title);
-        double own = measure.applyAsDouble(ours);
-        double best = peers.stream().mapToDouble(measure).max().orElseThrow();
-        also.forEach(measure::applyAsDouble);
+        double own = measure.of(ours);
+        double best = peers.stream().mapToDouble(measure::of).max().orElseThrow();
+        also.forEach(measure::of);
         System.out.printf("  => %.2f times the fastest peer%n", own / best);
+    }
+
+    /** Measures a contender, prints its line, and returns its throughput. */
+    private interface Measure {
+        double of(String contender);
     }
 
     private static double print(String name, Rate rate, String more) {

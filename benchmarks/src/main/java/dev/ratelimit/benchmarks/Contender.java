@@ -8,6 +8,8 @@ import java.time.Duration;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.springframework.util.Assert;
 
 /** A limiter with one budget for each key, ready to be asked. */
 record Contender(Predicate<String> limiter, AutoCloseable resources) {
@@ -23,6 +25,11 @@ record Contender(Predicate<String> limiter, AutoCloseable resources) {
 
     static String[] keys(int count) {
         return IntStream.range(0, count).mapToObj(Contender::key).toArray(String[]::new);
+    }
+
+    /** Gives each key its state. */
+    void meet(Stream<String> keys) {
+        Assert.state(keys.allMatch(limiter), "A new client was refused");
     }
 
     static Contender of(RateLimiters limiters, AutoCloseable resources) {

@@ -31,6 +31,8 @@ import org.springframework.web.context.support.AnnotationConfigWebApplicationCon
 @SuppressWarnings("NullAway.Init")
 public class GrowthBenchmark {
 
+    private static final ServletContext CONTEXT = new MockServletContext();
+
     /** A log that is kept full: each decision finds one entry just expired. */
     @State(Scope.Benchmark)
     public static class FullLog {
@@ -77,7 +79,7 @@ public class GrowthBenchmark {
             }
             AnnotationConfigWebApplicationContext context = new AnnotationConfigWebApplicationContext();
             context.setEnvironment(environment);
-            context.setServletContext(new MockServletContext());
+            context.setServletContext(CONTEXT);
             context.register(RateLimitAutoConfiguration.class);
             context.refresh();
             filter = requireNonNull(context.getBean("rateLimitFilter", FilterRegistrationBean.class)
@@ -99,6 +101,4 @@ public class GrowthBenchmark {
         paths.filter.doFilter(request, response, (passedRequest, passedResponse) -> {});
         Assert.state(response.containsHeader("RateLimit"), "The benchmark measured the wrong path");
     }
-
-    private static final ServletContext CONTEXT = new MockServletContext();
 }

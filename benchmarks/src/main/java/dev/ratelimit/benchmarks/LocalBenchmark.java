@@ -32,7 +32,7 @@ public class LocalBenchmark {
     public void start() {
         subject = LocalContenders.create(contender, spent ? 1 : Contender.AMPLE);
         names = Contender.keys(keys);
-        Stream.of(names).forEach(subject.limiter()::test);
+        subject.meet(Stream.of(names));
         System.gc(); // so that every contender's state is compacted alike
     }
 

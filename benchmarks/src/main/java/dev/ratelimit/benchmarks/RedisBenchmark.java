@@ -66,7 +66,7 @@ public class RedisBenchmark {
     public void start() {
         subject = RedisContenders.create(contender, port, cluster);
         names = Contender.keys(keys);
-        Stream.of(names).forEach(subject.limiter()::test);
+        subject.meet(Stream.of(names));
     }
 
     @Benchmark

@@ -64,7 +64,7 @@ class SimulationTest {
         });
         assertThat(tolerant.overshoot).isLessThanOrEqualTo(TOLERATED);
         // A window's tolerance comes back with each window; a bucket's is paid off, so its long-run rate is exact.
-        assertThat(tolerant.total).isLessThanOrEqualTo(exact.total + (algorithm == TOKEN_BUCKET ? 1 : 6) * TOLERATED);
+        assertThat(tolerant.total).isLessThanOrEqualTo(exact.total + (algorithm == TOKEN_BUCKET ? 1L : 6L) * TOLERATED);
         assertThat(tolerant.total)
                 .isGreaterThanOrEqualTo(
                         fault == Fault.NONE || fault == Fault.DELAYED
