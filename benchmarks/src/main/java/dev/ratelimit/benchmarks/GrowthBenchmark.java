@@ -82,7 +82,7 @@ public class GrowthBenchmark {
             context.setServletContext(CONTEXT);
             context.register(RateLimitAutoConfiguration.class);
             context.refresh();
-            filter = requireNonNull(context.getBean("rateLimitFilter", FilterRegistrationBean.class)
+            filter = requireNonNull(context.getBean("dev.ratelimit.filter", FilterRegistrationBean.class)
                     .getFilter());
         }
     }

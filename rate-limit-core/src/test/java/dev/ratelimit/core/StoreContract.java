@@ -368,7 +368,15 @@ public abstract class StoreContract {
     void anyTextIsAKey() {
         RateLimiter first = limiter(yearly("first", TOKEN_BUCKET, 1));
         RateLimiter second = limiter(yearly("second", SLIDING_WINDOW_LOG, 1));
-        for (String key : List.of("}x", "{}", "", "x".repeat(8192), "x".repeat(8191) + "y", "😀", "a\r\nFLUSHALL")) {
+        for (String key : List.of(
+                "}x",
+                "{}",
+                "",
+                "x".repeat(8192),
+                "x".repeat(8191) + "?",
+                "x".repeat(8191) + "\ud800",
+                "😀",
+                "a\r\nFLUSHALL")) {
             assertThat(limiters.tryAcquireAll(first.claim(key, 1), second.claim(key, 1)))
                     .allMatch(Decision::allowed);
             assertThat(limiters.tryAcquireAll(first.claim(key, 1), second.claim(key, 1)))

@@ -13,7 +13,7 @@ record LocalCounters(Table<Cell> table, TimeSource time) implements Counters {
         Cell cell;
         long now;
         do {
-            cell = table.cell(key);
+            cell = table.cell(key, limit);
             now = time.epochMicros(); // outside the lock, since the clock costs as much as the decision
         } while (!cell.lock());
         try {
@@ -25,7 +25,7 @@ record LocalCounters(Table<Cell> table, TimeSource time) implements Counters {
 
     @Override
     public Outcome peek(Limit limit, String key) {
-        Cell cell = table.lock(key);
+        Cell cell = table.lock(key, limit);
         try {
             return cell.usage.peek(limit, time.epochMicros(), 1);
         } finally {
@@ -35,7 +35,7 @@ record LocalCounters(Table<Cell> table, TimeSource time) implements Counters {
 
     @Override
     public Outcome charge(Limit limit, String key, long cost) {
-        Cell cell = table.lock(key);
+        Cell cell = table.lock(key, limit);
         try {
             return cell.usage.charge(limit, time.epochMicros(), cost, cell);
         } finally {

@@ -60,16 +60,16 @@ public final class Table<C extends Cell> {
     }
 
     /** The key's cell, made if need be. It may be retired before the caller locks it. */
-    public C cell(String key) {
+    public C cell(String key, Limit limit) {
         String slot = slotOf(key);
         C cell = cells.get(slot);
-        return cell != null ? cell : insert(slot, key);
+        return cell != null ? cell : insert(slot, key, limit);
     }
 
     /** The key's cell, locked. */
-    public C lock(String key) {
+    public C lock(String key, Limit limit) {
         while (true) {
-            C cell = cell(key);
+            C cell = cell(key, limit);
             if (cell.lock()) {
                 return cell;
             }
@@ -95,11 +95,11 @@ public final class Table<C extends Cell> {
         return growth > 0;
     }
 
-    private C insert(String slot, String key) {
+    private C insert(String slot, String key, Limit limit) {
         makeRoom();
         // Under the map's lock for this key, so that the eviction of its last cell is either seen or yet to come.
         C cell = cells.computeIfAbsent(slot, absent -> {
-            C made = owner.newCell(key, usageOfStranger(slot));
+            C made = owner.newCell(key, usageOfStranger(slot, limit));
             made.serial = serials.incrementAndGet();
             made.booked = made.bytes();
             bytes.addAndGet(bytesOf(slot) + made.booked);
@@ -113,21 +113,22 @@ public final class Table<C extends Cell> {
         return cell;
     }
 
-    private Usage usageOfStranger(String slot) {
+    /** An evicted heavy user comes back as having spent the capacity of the plan that it asks under. */
+    private Usage usageOfStranger(String slot, Limit limit) {
         Evicted summary = evicted;
         long replenishedAt = summary == null ? Long.MIN_VALUE : summary.replenishedAt(slot);
         return summary != null && replenishedAt > owner.now()
-                ? Usage.spentUntil(base, replenishedAt)
+                ? Usage.spentUntil(limit, replenishedAt)
                 : Usage.none(base);
     }
 
     /** Forgets a key, also where it was evicted: an empty cell hides it from the summary. */
     public void reset(String key) {
         String slot = slotOf(key);
-        C cell = lock(key);
+        C cell = lock(key, base);
         drop(slot, cell);
         if (evicted != null) {
-            C fresh = lock(key);
+            C fresh = lock(key, base);
             fresh.usage = Usage.none(base);
             unlock(fresh);
         }
@@ -178,14 +179,20 @@ public final class Table<C extends Cell> {
     }
 
     void makeRoom() {
-        if (!owner.isOverBudget(this)) {
-            return;
+        boolean shrunk = true;
+        while (shrunk && owner.isOverBudget(this)) {
+            shrunk = owner.yieldingTo(this).shrink() || shrink();
         }
+    }
+
+    private boolean shrink() {
         evicting.lock();
         try {
-            while (owner.isOverBudget(this) && cells.size() > FEWEST_CELLS) {
+            boolean hasSpare = cells.size() > FEWEST_CELLS;
+            if (hasSpare && owner.isOverBudget(this)) {
                 evictFromSample();
             }
+            return hasSpare;
         } finally {
             evicting.unlock();
         }
@@ -206,17 +213,27 @@ public final class Table<C extends Cell> {
             int age = serials.get() - cell.serial;
             // The newest quarter is spared, or a new client could never use enough to be worth keeping.
             if (Integer.toUnsignedLong(age) >= size / 4 && cell.lock()) {
-                double worth = cell.isBusy() ? Double.MAX_VALUE : cell.usage.usedFraction(now);
+                double worth = worthOf(cell, now);
                 cell.unlock();
                 sample.add(new Candidate<>(entry.getKey(), cell, worth, age));
             }
         }
         Collections.sort(sample);
-        sample.subList(0, (sample.size() + 3) / 4).forEach(candidate -> evict(candidate.slot(), candidate.cell(), now));
+        sample.subList(0, (sample.size() + 3) / 4).forEach(candidate -> evict(candidate, now));
     }
 
-    private void evict(String slot, C cell, long now) {
+    private static double worthOf(Cell locked, long now) {
+        return locked.isBusy() ? Double.MAX_VALUE : locked.usage.usedFraction(now);
+    }
+
+    private void evict(Candidate<C> candidate, long now) {
+        String slot = candidate.slot();
+        C cell = candidate.cell();
         if (!cell.lock()) {
+            return;
+        }
+        if (worthOf(cell, now) > candidate.worth()) {
+            cell.unlock(); // charged since it was sampled
             return;
         }
         boolean live = !isIdle(cell, now);

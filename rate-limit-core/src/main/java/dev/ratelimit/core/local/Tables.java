@@ -20,7 +20,7 @@ import java.util.function.Function;
 
 /**
  * The tables of all policies, and the memory that they divide. Half of it is reserved in equal parts and half goes to
- * whichever needs it first. A table only ever evicts its own cells, so a flood on one policy cannot harm another.
+ * whichever needs it first. A table that overflows evicts its own cells, so a flood on one policy cannot harm another.
  */
 public final class Tables<C extends Cell> {
 
@@ -77,7 +77,8 @@ public final class Tables<C extends Cell> {
             // Making a cell may evict others, so all are in hand before any is locked.
             List<C> cells = new ArrayList<>(order.length);
             for (int i = 0; i < order.length; i++) {
-                cells.add(tables.get(i).cell(demands.get(i).key()));
+                cells.add(
+                        tables.get(i).cell(demands.get(i).key(), demands.get(i).limit()));
             }
             int locked = 0;
             while (locked < order.length && cells.get(order[locked]).lock()) {
@@ -122,6 +123,17 @@ public final class Tables<C extends Cell> {
             pooled += Math.max(0, each.bytes() - reserve);
         }
         return pooled > maxSize / 2;
+    }
+
+    /** Which table makes room for this one: itself, unless a larger one is overflowing already. */
+    Table<C> yieldingTo(Table<C> table) {
+        Table<C> yielding = table;
+        for (Table<C> each : all()) {
+            if (each.isCrowded() && each.bytes() > yielding.bytes()) {
+                yielding = each;
+            }
+        }
+        return yielding;
     }
 
     long bytesForSummary() {

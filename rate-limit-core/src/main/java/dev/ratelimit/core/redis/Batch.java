@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -57,14 +58,16 @@ final class Batch {
     }
 
     byte[][] keys(KeyFormat format) {
-        byte[][] keys = new byte[steps][];
-        int next = 0;
+        List<byte[]> keys = new ArrayList<>(steps);
         for (Merged merged : calls) {
             for (Call.Step step : merged.call().steps()) {
-                keys[next++] = format.counter(step.limit(), step.client());
+                keys.add(format.counter(step.limit(), step.client()));
+                if (merged.call().kind() == Call.Kind.REFUND) {
+                    keys.add(format.named(step.client().group(), "_refund:" + UUID.randomUUID()));
+                }
             }
         }
-        return keys;
+        return keys.toArray(byte[][]::new);
     }
 
     @SuppressWarnings("EnumOrdinal") // the script ships in the same jar, and nothing of this is stored

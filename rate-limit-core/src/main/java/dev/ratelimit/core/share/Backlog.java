@@ -10,7 +10,9 @@ import dev.ratelimit.core.algorithm.Limit;
 public final class Backlog {
 
     final View view;
-    final Limit limit;
+
+    /** That of the latest charge. */
+    Limit limit;
 
     /** How many times over the view counts these charges: once, or in an outage once for each instance. */
     long scale = 1;

@@ -87,8 +87,8 @@ final class Gates {
         if (turns.size() > 1
                 && demands.stream().anyMatch(demand -> demand.limit().algorithm() == Algorithm.LEAKY_BUCKET)) {
             // It has no refunds, so look first.
-            for (List<Demand> turn : turns) {
-                admitted &= take(turn, Call.Kind.PEEK, deadline, outcomes);
+            for (int i = 0; i < turns.size(); i++) {
+                admitted &= take(turns.get(i), Call.Kind.PEEK, slice(deadline, 2 * turns.size() - i), outcomes);
             }
         }
         if (admitted) {
@@ -100,7 +100,8 @@ final class Gates {
     private void chargeInTurn(List<List<Demand>> turns, long deadline, Map<Demand, Outcome> outcomes) {
         int charged = 0;
         try {
-            while (charged < turns.size() && take(turns.get(charged), Call.Kind.ACQUIRE, deadline, outcomes)) {
+            while (charged < turns.size()
+                    && take(turns.get(charged), Call.Kind.ACQUIRE, slice(deadline, turns.size() - charged), outcomes)) {
                 charged++;
             }
         } finally {
@@ -116,6 +117,12 @@ final class Gates {
                 take(turns.get(i), Call.Kind.PEEK, deadline, outcomes);
             }
         }
+    }
+
+    /** A part of the time that is left, so that a shard which does not answer leaves time for the others. */
+    private static long slice(long deadline, int parts) {
+        long now = System.nanoTime();
+        return now + (deadline - now) / parts;
     }
 
     /** The demands by lane. The global key goes last: overcounting it, however briefly, would hit everyone. */
@@ -151,7 +158,9 @@ final class Gates {
                     Receipt receipt = new Receipt(
                             SharedCounters.of(demands.get(i)).table,
                             demands.get(i).key());
-                    receipt.show(reply, i, call);
+                    if (steps.get(i).backlog() == null) {
+                        show(receipt, reply, i, call);
+                    }
                     outcomes.add(reply.outcome(i, call, receipt));
                 }
             }
@@ -168,7 +177,7 @@ final class Gates {
     }
 
     private Call.Step step(Demand demand, int lane) {
-        View view = SharedCounters.of(demand).table.lock(demand.key());
+        View view = SharedCounters.of(demand).table.lock(demand.key(), demand.limit());
         try {
             return new Call.Step(
                     demand.limit(),
@@ -218,7 +227,7 @@ final class Gates {
             Call call = refundCall(limit, Client.of(receipt.key()), charge, false);
             Reply reply = link.await(link.laneOf(call.steps().get(0).client()), call, deadline);
             if (reply != null) {
-                receipt.show(reply, 0, call);
+                show(receipt, reply, 0, call);
             }
         } else if (charge.receipt() instanceof Backlog backlog) {
             refundBacklog(limit, charge, backlog, deadline);
@@ -237,7 +246,7 @@ final class Gates {
             Call call = refundCall(limit, view.client, charge, true);
             Reply reply = link.await(lane, call, deadline);
             if (reply != null && view.lock()) {
-                view.see(reply, 0, call);
+                sync.show(view, reply, 0, call);
                 view.unlock();
             }
         }
@@ -249,8 +258,17 @@ final class Gates {
                 List.of(new Call.Step(limit, client, charge.charged(), null, charge.chargedAt(), late)));
     }
 
+    private void show(Receipt receipt, Reply reply, int index, Call call) {
+        View view = receipt.table().lock(receipt.key(), call.steps().get(index).limit());
+        try {
+            sync.show(view, reply, index, call);
+        } finally {
+            receipt.table().unlock(view);
+        }
+    }
+
     private int laneOf(Demand demand) {
-        return link.laneOf(SharedCounters.of(demand).table.cell(demand.key()).client);
+        return link.laneOf(SharedCounters.of(demand).table.cell(demand.key(), demand.limit()).client);
     }
 
     private <T> T withViews(List<Demand> demands, Function<List<View>, T> action) {
@@ -258,15 +276,5 @@ final class Gates {
     }
 
     /** Finds the counter of a charge that Redis made. Its view may have been dropped and made anew meanwhile. */
-    private record Receipt(Table<View> table, String key) {
-
-        void show(Reply reply, int index, Call call) {
-            View view = table.lock(key);
-            try {
-                view.see(reply, index, call);
-            } finally {
-                table.unlock(view);
-            }
-        }
-    }
+    private record Receipt(Table<View> table, String key) {}
 }

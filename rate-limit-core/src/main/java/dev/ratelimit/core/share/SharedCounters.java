@@ -75,7 +75,7 @@ final class SharedCounters implements Counters {
 
     @Override
     public Outcome acquire(Limit limit, String key, long cost) {
-        View view = table.lock(key);
+        View view = table.lock(key, limit);
         try {
             long now = now(view);
             if (mayAdmit(view, limit, now, cost)) {
@@ -107,10 +107,13 @@ final class SharedCounters implements Counters {
 
     @Override
     public void reset(Limit limit, String key) {
-        table.reset(key);
         Client client = Client.of(key);
+        int lane = link.laneOf(client);
+        if (link.isUp(lane)) {
+            table.reset(key); // first, or a sync could send its backlog after the reset
+        }
         Call call = new Call(Call.Kind.RESET, List.of(new Call.Step(limit, client, 0, null)));
-        if (link.await(link.laneOf(client), call, link.deadline()) == null) {
+        if (link.await(lane, call, link.deadline()) == null) {
             throw new RateLimiterUnavailableException();
         }
         table.reset(key); // a refusal may have been remembered meanwhile

@@ -101,8 +101,11 @@ public final class SharedStore implements Store {
 
     @Override
     public void resetAll() {
+        if (link.isDegraded()) {
+            throw new RateLimiterUnavailableException();
+        }
         tables.clear();
-        if (link.isDegraded() || !completes(remote.resetAll(), LONGEST_RESET)) {
+        if (!completes(remote.resetAll(), LONGEST_RESET)) {
             throw new RateLimiterUnavailableException();
         }
     }

@@ -68,20 +68,27 @@ final class Sync {
 
     /** One batch at a time, so that requests never wait behind a long write-back. */
     private CompletableFuture<?> send(int views) {
-        if (views <= 0) {
-            return CompletableFuture.completedFuture(null);
+        int batch = STEPS_PER_CALL * Math.min(link.lanes(), 8);
+        for (int left = views; left > 0; left -= batch) {
+            CompletableFuture<?> sent = sendBatch(Math.min(left, batch));
+            if (!sent.isDone()) {
+                int rest = left - batch;
+                return sent.thenCompose(done -> send(rest));
+            }
         }
+        return CompletableFuture.completedFuture(null);
+    }
+
+    private CompletableFuture<?> sendBatch(int views) {
         Map<Integer, List<Call.Step>> byLane = new HashMap<>();
-        int batch = Math.min(views, STEPS_PER_CALL * Math.min(link.lanes(), 8));
-        for (int i = 0; i < batch; i++) {
+        for (int i = 0; i < views; i++) {
             View view = requireNonNull(queue.poll());
             queued.decrementAndGet();
             withLocked(view, () -> addStep(view, byLane));
         }
         List<CompletableFuture<?>> calls = new ArrayList<>();
         byLane.forEach((lane, steps) -> calls.add(report(lane, new Call(Call.Kind.PEEK, steps))));
-        return CompletableFuture.allOf(calls.toArray(CompletableFuture[]::new))
-                .thenCompose(done -> send(views - batch));
+        return CompletableFuture.allOf(calls.toArray(CompletableFuture[]::new));
     }
 
     private void addStep(View view, Map<Integer, List<Call.Step>> byLane) {
@@ -110,11 +117,17 @@ final class Sync {
             View view = backlog.view;
             withLocked(view, () -> {
                 view.settle(backlog, reply != null);
-                if (reply != null && !keepsItsShare(view)) {
-                    view.see(reply, index, call);
+                if (reply != null) {
+                    show(view, reply, index, call);
                 }
                 enqueue(view);
             });
+        }
+    }
+
+    void show(View locked, Reply reply, int index, Call call) {
+        if (!keepsItsShare(locked)) {
+            locked.see(reply, index, call);
         }
     }
 

@@ -92,12 +92,19 @@ final class View extends Cell {
             return share(before, before, scale, 0, null);
         }
         rationed = true;
-        usage.add(limit, now, Math.min(cost, limit.largestUsage() / scale + 1) * scale);
-        Outcome after = usage.peek(limit, now, roomNeeded(limit, kind == Call.Kind.CHARGE ? 1 : cost, scale));
         Backlog owed = backlog(limit);
+        addScaled(limit, now, owed.total(), scale - owed.scale); // what was admitted within the tolerance
         owed.scale = scale;
+        addScaled(limit, now, cost, scale);
+        Outcome after = usage.peek(limit, now, roomNeeded(limit, kind == Call.Kind.CHARGE ? 1 : cost, scale));
         owed.add(after.chargedAt(), cost);
         return share(before, after, scale, cost, owed);
+    }
+
+    private void addScaled(Limit limit, long now, long cost, long scale) {
+        if (scale > 0) {
+            usage.add(limit, now, Math.min(cost, limit.largestUsage() / scale + 1) * scale);
+        }
     }
 
     private long roomNeeded(Limit limit, long cost, long scale) {
@@ -124,6 +131,7 @@ final class View extends Cell {
         if (backlog == null) {
             backlog = new Backlog(this, limit);
         }
+        backlog.limit = limit;
         return backlog;
     }
 
@@ -174,8 +182,8 @@ final class View extends Cell {
         seenAt = reply.now();
         seenSequence = reply.sequence();
         usage = reply.usageAfter(index, step, Long.MAX_VALUE);
-        boolean refused = call.kind() == Call.Kind.ACQUIRE
-                && reply.place() >= reply.results().get(index).charges();
+        boolean asked = call.kind() == Call.Kind.ACQUIRE || (call.kind() == Call.Kind.PEEK && step.cost() > 0);
+        boolean refused = asked && reply.place() >= reply.results().get(index).charges();
         refusedUnder = refused ? step.limit() : null;
         refusedCost = step.cost();
         exactUntil = reply.results().get(index).before().exactUntil();

@@ -1,5 +1,6 @@
 package dev.ratelimit.core.store;
 
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -11,13 +12,22 @@ public final class KeyDigest {
 
     private KeyDigest() {}
 
-    /** The SHA-256 of the key's UTF-8 bytes. */
+    /** The SHA-256 of the key's UTF-8 bytes, or of its chars if it has a lone surrogate, which UTF-8 would lose. */
     public static byte[] of(String key) {
         try {
-            return ((MessageDigest) PROTOTYPE.clone()).digest(key.getBytes(StandardCharsets.UTF_8));
+            return ((MessageDigest) PROTOTYPE.clone()).digest(bytesOf(key));
         } catch (CloneNotSupportedException e) {
             throw new IllegalStateException(e);
         }
+    }
+
+    private static byte[] bytesOf(String key) {
+        if (key.codePoints().noneMatch(point -> Character.getType(point) == Character.SURROGATE)) {
+            return key.getBytes(StandardCharsets.UTF_8);
+        }
+        ByteBuffer chars = ByteBuffer.allocate(1 + 2 * key.length()).put((byte) 0xff); // no UTF-8 starts so
+        chars.asCharBuffer().put(key);
+        return chars.array();
     }
 
     private static MessageDigest sha256() {

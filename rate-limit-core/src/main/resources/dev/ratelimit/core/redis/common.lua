@@ -9,7 +9,7 @@
 --   snapshot(c, coming)     the numbers of Snapshot.java, before `coming` is added
 --   save(c)
 
-local call, pack, unpack = redis.call, struct.pack, struct.unpack
+local call, spread, pack, unpack = redis.call, unpack, struct.pack, struct.unpack
 local floor, fmod, min, max = math.floor, math.fmod, math.min, math.max
 
 local clock = call('TIME')

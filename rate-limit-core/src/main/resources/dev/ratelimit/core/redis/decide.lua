@@ -63,18 +63,31 @@ local function acquire(steps, requests)
   end
 end
 
+-- A client may send a call again after losing its connection. A charge then counts twice, which errs toward
+-- limiting; a refund must not, so it leaves a marker for a few seconds.
+local function refund()
+  local c = open(REFUND)
+  keys = keys + 1
+  if not call('GET', KEYS[keys]) then
+    c.algorithm.refund(c, c.cost, c.chargedAt)
+  end
+  close(c, 0)
+  local lifetime = call('PTTL', c.key)
+  if lifetime > 0 then
+    call('SET', KEYS[keys], '', 'PX', min(lifetime, 5000))
+  end
+end
+
 while position <= #argument do
   local kind, steps, requests
   kind, steps, requests, position = unpack('>BI4I4', argument, position)
   if kind == ACQUIRE then
     acquire(steps, requests)
+  elseif kind == REFUND then
+    refund()
   else
     for _ = 1, steps do
-      local c = open(kind)
-      if kind == REFUND then
-        c.algorithm.refund(c, c.cost, c.chargedAt)
-      end
-      close(c, kind == CHARGE and 1 or 0)
+      close(open(kind), kind == CHARGE and 1 or 0)
     end
   end
 end

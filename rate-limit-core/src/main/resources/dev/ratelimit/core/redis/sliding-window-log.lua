@@ -73,12 +73,17 @@ local function slidingWindowLog()
         return
       end
       cost = min(cost, held)
-      for i, value in ipairs(call('LRANGE', c.key, index, -1)) do
+      -- The totals from here on change, so these entries are taken off and put back.
+      local tail, kept = call('LRANGE', c.key, index, -1), {}
+      call('LTRIM', c.key, 0, -#tail - 1)
+      for i, value in ipairs(tail) do
         local when, own, total = unpack('>ddd', value)
-        call('LSET', c.key, index + i - 1, pack('>ddd', when, i == 1 and own - cost or own, (total - cost) % WRAP))
+        if i > 1 or cost < own then
+          kept[#kept + 1] = pack('>ddd', when, i == 1 and own - cost or own, (total - cost) % WRAP)
+        end
       end
-      if cost == held then
-        call('LREM', c.key, -1, call('LINDEX', c.key, index))
+      for from = 1, #kept, 1000 do
+        call('RPUSH', c.key, spread(kept, from, min(from + 999, #kept)))
       end
       load(c)
       if c.newest then

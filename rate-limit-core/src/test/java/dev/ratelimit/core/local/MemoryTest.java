@@ -1,5 +1,6 @@
 package dev.ratelimit.core.local;
 
+import static dev.ratelimit.core.Algorithm.FIXED_WINDOW;
 import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_LOG;
 import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
 import static dev.ratelimit.core.Policies.admitted;
@@ -110,10 +111,18 @@ class MemoryTest {
     }
 
     @Test
+    void anEvictedClientOfALargerPlanStaysSpent() {
+        RateLimiter pro = limiter(yearly("p", FIXED_WINDOW, 5).plan("pro", 50)).forPlan("pro");
+        pro.tryAcquire("spent", 50);
+        flood(pro, "k", 20_000, 50);
+        assertThat(admitted(pro, "spent", 50)).isZero();
+    }
+
+    @Test
     void aFloodOnOnePolicyLeavesAnotherAlone() {
         RateLimiter flooded = limiter(yearly("flooded", TOKEN_BUCKET, 5));
         RateLimiter other = limiter(yearly("other", TOKEN_BUCKET, 5));
-        flood(other, "before", 500, 1);
+        flood(other, "before", 1200, 1); // more than its reserve
         flood(flooded, "k", 50_000, 5);
         flood(other, "after", 300, 1);
         for (int i = 0; i < 300; i++) {
@@ -138,7 +147,7 @@ class MemoryTest {
     @ParameterizedTest
     @EnumSource
     void staysExactWhileCellsExpireAndAreEvicted(Algorithm algorithm) {
-        RateLimiter limiter = limiter(policy(algorithm, 50, ofSeconds(1)));
+        RateLimiter limiter = limiter(policy(algorithm, 250, ofSeconds(1)));
         AtomicInteger floodKey = new AtomicInteger();
         for (int round = 0; round < 20; round++) {
             time.advance(ofSeconds(2));
@@ -148,7 +157,7 @@ class MemoryTest {
                 } else if (thread == 1) {
                     flood(limiter, floodKey.incrementAndGet() + ":", 300, 1);
                 }
-                return thread > 1 && limiter.tryAcquire("k").allowed();
+                return thread > 1 && limiter.tryAcquire("k", 5).allowed();
             });
             assertThat(admitted).isEqualTo(50);
         }

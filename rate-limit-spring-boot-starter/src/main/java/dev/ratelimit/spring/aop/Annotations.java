@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.aop;
 
 import dev.ratelimit.spring.RateLimited;
+import dev.ratelimit.spring.rule.Mistake;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -39,13 +40,20 @@ final class Annotations {
 
     /** The methods of a class that are limited. */
     static List<Method> limitedMethods(Class<?> type) {
-        if (!AnnotationUtils.isCandidateClass(type, RateLimited.class)
-                || type.getName().startsWith("org.springframework.")) {
+        if (!AnnotationUtils.isCandidateClass(type, RateLimited.class)) {
             return List.of();
         }
-        return Stream.of(ReflectionUtils.getUniqueDeclaredMethods(type, ReflectionUtils.USER_DECLARED_METHODS))
+        List<Method> limited = Stream.of(
+                        ReflectionUtils.getUniqueDeclaredMethods(type, ReflectionUtils.USER_DECLARED_METHODS))
                 .filter(method -> !governing(method, type).isEmpty())
                 .toList();
+        if (limited.isEmpty() && !nearest(type).isEmpty()) {
+            throw new Mistake(
+                    "@RateLimited on " + ClassUtils.getShortName(type),
+                    "the class has no " + (isController(type) ? "request handler" : "public") + " method to limit",
+                    "Put the annotation on the methods themselves");
+        }
+        return limited;
     }
 
     static boolean isHandler(Method method, Class<?> type) {

@@ -6,6 +6,7 @@ import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.util.ClassUtils;
 
 /** Checks that a proxy can intercept the limited methods, since otherwise they would silently be unlimited. */
@@ -25,16 +26,28 @@ final class Interception {
         if (overridden && Modifier.isFinal(type.getModifiers())) {
             throw mistake(method, type, "its class is final", "Remove 'final' from the class");
         }
-        if (!subclassed
-                && !ClassUtils.getInterfaceMethodIfPossible(method, type)
-                        .getDeclaringClass()
-                        .isInterface()) {
+        if (!subclassed && !isOnInterface(method, type)) {
             throw mistake(
                     method,
                     type,
                     "the bean is proxied by its interfaces, and none declares it",
                     "Declare it in an interface, or set spring.aop.proxy-target-class to true");
         }
+    }
+
+    static boolean isOnInterface(Method method, Class<?> type) {
+        return ClassUtils.getAllInterfacesForClassAsSet(type).stream()
+                .flatMap(declarer -> Stream.of(declarer.getMethods()))
+                .anyMatch(declared ->
+                        AopUtils.getMostSpecificMethod(declared, type).equals(method));
+    }
+
+    static Mistake notProxied(Method method, Class<?> type) {
+        return mistake(
+                method,
+                type,
+                "its bean was made before the proxies, or registered ready-made",
+                "Inject it lazily into whichever post-processor needs it, or declare it with @Bean");
     }
 
     static boolean isGenerated(Class<?> type) {

@@ -63,6 +63,11 @@ public final class MethodRules {
         return places;
     }
 
+    /** The controllers' handler methods that are limited. */
+    public Stream<String> handlers() {
+        return methods.values().stream().filter(LimitedMethod::handler).map(LimitedMethod::place);
+    }
+
     private synchronized LimitedMethod resolve(MethodClassKey key, Method called, Class<?> type) {
         // A generated class has a new name in each process, and its methods have no parameter names.
         boolean generated = Interception.isGenerated(type);

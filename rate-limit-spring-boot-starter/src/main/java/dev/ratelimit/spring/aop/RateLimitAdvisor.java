@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.aopalliance.aop.Advice;
 import org.springframework.aop.Pointcut;
 import org.springframework.aop.PointcutAdvisor;
@@ -44,16 +45,21 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
 
     /** Makes the rules of every bean, lazy ones too, so that a mistake stops the start and not the first call. */
     public void checkAllBeans() {
+        // A test's mock is rightly no proxy, and looks like any bean that was registered ready-made.
+        boolean hasMocks = Stream.of(beans.getSingletonNames())
+                .anyMatch(name -> name.matches("(?i)org\\.springframework\\..*(beanoverride|mockito).*"));
         for (String name : beans.getBeanNamesForType(Object.class, true, false)) {
             Object singleton = beans.getSingleton(name);
-            boolean isProxy = AopUtils.isAopProxy(singleton);
-            Class<?> type =
-                    singleton != null && isProxy ? AopUtils.getTargetClass(singleton) : beans.getType(name, false);
-            if (type != null && !type.isInterface()) {
-                List<Method> methods = limitedMethodsOf(type);
-                if (isProxy) {
-                    methods.forEach(method -> Interception.check(method, type, AopUtils.isCglibProxy(singleton)));
-                }
+            if (singleton != null && AopUtils.isAopProxy(singleton)) {
+                Class<?> type = AopUtils.getTargetClass(singleton);
+                limitedMethodsOf(type)
+                        .forEach(method -> Interception.check(method, type, AopUtils.isCglibProxy(singleton)));
+                continue;
+            }
+            Class<?> type = beans.getType(name, false);
+            List<Method> methods = type == null || type.isInterface() ? List.of() : limitedMethodsOf(type);
+            if (type != null && !methods.isEmpty() && type.isInstance(singleton) && !hasMocks) {
+                throw Interception.notProxied(methods.get(0), type);
             }
         }
         limitedMethods.forEach(
@@ -64,10 +70,7 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
         return limitedMethods.computeIfAbsent(ClassUtils.getUserClass(beanClass), type -> {
             List<Method> methods = Annotations.limitedMethods(type);
             for (Method method : methods) {
-                boolean onInterface = ClassUtils.getInterfaceMethodIfPossible(method, type)
-                        .getDeclaringClass()
-                        .isInterface();
-                Interception.check(method, type, classProxies || !onInterface);
+                Interception.check(method, type, classProxies || !Interception.isOnInterface(method, type));
             }
             return methods;
         });

@@ -20,9 +20,9 @@ final class ActuatorConfiguration {
     @ConditionalOnClass(MeterBinder.class)
     static final class Meters {
 
-        @Bean
+        @Bean("dev.ratelimit.metrics")
         @ConditionalOnMissingBean
-        RateLimitMetrics rateLimitMetrics(RateLimiters limiters, WaitingRoom room, CallTimes callTimes) {
+        RateLimitMetrics metrics(RateLimiters limiters, WaitingRoom room, CallTimes callTimes) {
             return new RateLimitMetrics(limiters, room, callTimes);
         }
     }
@@ -31,10 +31,10 @@ final class ActuatorConfiguration {
     @ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
     static final class Endpoints {
 
-        @Bean
+        @Bean("dev.ratelimit.endpoint")
         @ConditionalOnMissingBean
         @ConditionalOnAvailableEndpoint
-        RateLimitEndpoint rateLimitEndpoint(RateLimiters limiters) {
+        RateLimitEndpoint endpoint(RateLimiters limiters) {
             return new RateLimitEndpoint(limiters);
         }
     }

@@ -28,8 +28,10 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
 import org.springframework.context.annotation.ImportRuntimeHints;
@@ -39,7 +41,10 @@ import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotationMetadata;
 import org.springframework.util.unit.DataSize;
 
-/** Sets up rate limiting. Each bean gives way to one of the same type, or for the filters the same name. */
+/**
+ * Sets up rate limiting. Each bean gives way to one of the same type, or for the filters the same name. The names are
+ * qualified, since an application may well have a RateLimitFilter of its own.
+ */
 @AutoConfiguration
 @EnableConfigurationProperties(RateLimitProperties.class)
 @Import({
@@ -52,17 +57,17 @@ import org.springframework.util.unit.DataSize;
 @ImportRuntimeHints(RateLimitRuntimeHints.class)
 public final class RateLimitAutoConfiguration {
 
-    @Bean
-    static BeanFactoryPostProcessor rateLimitPolicyVariables(ConfigurableEnvironment environment) {
+    @Bean("dev.ratelimit.policyVariables")
+    static BeanFactoryPostProcessor policyVariables(ConfigurableEnvironment environment) {
         return beans -> PolicyVariables.translate(environment);
     }
 
-    @Bean
-    Settings rateLimitSettings(RateLimitProperties properties, Environment environment) {
+    @Bean("dev.ratelimit.settings")
+    Settings settings(RateLimitProperties properties, Environment environment) {
         return new Settings(properties, environment);
     }
 
-    @Bean
+    @Bean("dev.ratelimit.rateLimiters")
     @ConditionalOnMissingBean
     RateLimiters rateLimiters(
             Settings settings,
@@ -87,9 +92,9 @@ public final class RateLimitAutoConfiguration {
         return builder.build();
     }
 
-    @Bean
+    @Bean("dev.ratelimit.rules")
     @ConditionalOnMissingBean
-    Rules rateLimitRules(Settings settings, RateLimiters limiters, BeanFactory beans) {
+    Rules rules(Settings settings, RateLimiters limiters, BeanFactory beans) {
         Set<String> present = limiters.policies().stream().map(Policy::name).collect(Collectors.toSet());
         Map<String, Terms> terms = new HashMap<>();
         for (ConfiguredPolicy configured : settings.policies) {
@@ -107,46 +112,55 @@ public final class RateLimitAutoConfiguration {
                 Terms.Text.of("rate-limit.plan", properties.plan()));
     }
 
-    @Bean
+    @Bean("dev.ratelimit.waitingRoom")
     @ConditionalOnMissingBean
-    WaitingRoom rateLimitWaitingRoom(Settings settings) {
+    WaitingRoom waitingRoom(Settings settings) {
         return new WaitingRoom(settings.maxWaiting());
     }
 
-    @Bean
+    @Bean("dev.ratelimit.callTimes")
     @ConditionalOnMissingBean
-    CallTimes rateLimitCallTimes() {
+    CallTimes callTimes() {
         return new CallTimes();
     }
 
-    @Bean
+    @Bean("dev.ratelimit.gate")
     @ConditionalOnMissingBean
-    Gate rateLimitGate(Settings settings, RateLimiters limiters, ObjectProvider<Users> users, WaitingRoom room) {
+    Gate gate(Settings settings, RateLimiters limiters, ObjectProvider<Users> users, WaitingRoom room) {
         return new Gate(limiters, users.getIfAvailable(() -> Users.SERVLET), room, settings.properties.enabled());
     }
 
-    @Bean
+    @Bean("dev.ratelimit.methodRules")
     @ConditionalOnMissingBean
-    MethodRules rateLimitMethodRules(Settings settings, RateLimiters limiters, Rules rules) {
+    MethodRules methodRules(Settings settings, RateLimiters limiters, Rules rules) {
         Set<String> withPaths = settings.pathPolicies()
                 .map(configured -> configured.policy().name())
                 .collect(Collectors.toSet());
         return new MethodRules(limiters, rules, settings.properties.algorithm(), withPaths);
     }
 
-    @Bean
+    @Bean("dev.ratelimit.advisor")
     @ConditionalOnMissingBean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static RateLimitAdvisor rateLimitAdvisor(ConfigurableListableBeanFactory beans, Environment environment) {
+    static RateLimitAdvisor advisor(ConfigurableListableBeanFactory beans, Environment environment) {
         return new RateLimitAdvisor(
                 beans, environment.getProperty("spring.aop.proxy-target-class", Boolean.class, true));
     }
 
-    @Bean
-    Startup rateLimitStartup(
-            Settings settings, RateLimiters limiters, RateLimitAdvisor advisor, MethodRules methodRules) {
-        return new Startup(settings, limiters, advisor, methodRules);
+    @Bean("dev.ratelimit.startup")
+    Startup startup(
+            Settings settings,
+            RateLimiters limiters,
+            RateLimitAdvisor advisor,
+            MethodRules methodRules,
+            ObjectProvider<Reactive> reactive) {
+        return new Startup(settings, limiters, advisor, methodRules, reactive.getIfAvailable() != null);
     }
+
+    /** Present only in a WebFlux application. */
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+    static final class Reactive {}
 
     /** The annotation must work even where Boot's AOP auto-configuration is switched off. */
     static final class Proxies implements ImportBeanDefinitionRegistrar {

@@ -13,9 +13,9 @@ import org.springframework.data.redis.connection.RedisConnectionFactory;
 @ConditionalOnClass(RedisConnectionFactory.class)
 final class RedisConfiguration {
 
-    @Bean
+    @Bean("dev.ratelimit.redisStores")
     @ConditionalOnMissingBean
-    RedisStores rateLimitRedisStores(ObjectProvider<RedisConnectionFactory> factories) {
+    RedisStores redisStores(ObjectProvider<RedisConnectionFactory> factories) {
         return new RedisStores(() -> factories.getIfAvailable(() -> {
             throw Settings.redisIsMissing("there is no RedisConnectionFactory bean");
         }));

@@ -22,9 +22,9 @@ import org.springframework.util.function.SingletonSupplier;
 @ConditionalOnClass(SecurityContextHolder.class)
 final class SecurityConfiguration {
 
-    @Bean
+    @Bean("dev.ratelimit.users")
     @ConditionalOnMissingBean
-    Users rateLimitUsers(ObjectProvider<SecurityContextHolderStrategy> contexts, ObjectProvider<RoleHierarchy> roles) {
+    Users users(ObjectProvider<SecurityContextHolderStrategy> contexts, ObjectProvider<RoleHierarchy> roles) {
         return new SecurityUsers(
                 SingletonSupplier.of(() -> contexts.getIfUnique(SecurityContextHolder::getContextHolderStrategy)),
                 SingletonSupplier.of(() -> roles.getIfUnique(NullRoleHierarchy::new)));
@@ -35,10 +35,10 @@ final class SecurityConfiguration {
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     static final class Web {
 
-        @Bean
+        @Bean("dev.ratelimit.securityCors")
         @Order(0)
         @ConditionalOnMissingBean
-        SecurityCors rateLimitSecurityCors(ObjectProvider<SecurityFilterChain> chains) {
+        SecurityCors securityCors(ObjectProvider<SecurityFilterChain> chains) {
             return new SecurityCors(
                     SingletonSupplier.of(() -> chains.orderedStream().toList()));
         }

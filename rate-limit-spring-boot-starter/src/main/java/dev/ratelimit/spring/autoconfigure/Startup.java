@@ -7,16 +7,19 @@ import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.spring.aop.MethodRules;
 import dev.ratelimit.spring.aop.RateLimitAdvisor;
+import dev.ratelimit.spring.rule.Mistake;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 
 /** Checks every annotation once the beans are there, and says which policies are active. */
-record Startup(Settings settings, RateLimiters limiters, RateLimitAdvisor advisor, MethodRules methodRules)
+record Startup(
+        Settings settings, RateLimiters limiters, RateLimitAdvisor advisor, MethodRules methodRules, boolean reactive)
         implements SmartInitializingSingleton {
 
     private static final Log LOG = LogFactory.getLog(RateLimitAutoConfiguration.class);
@@ -24,6 +27,16 @@ record Startup(Settings settings, RateLimiters limiters, RateLimitAdvisor adviso
     @Override
     public void afterSingletonsInstantiated() {
         advisor.checkAllBeans();
+        if (reactive) {
+            Stream.concat(settings.pathPolicies().map(ConfiguredPolicy::place), methodRules.handlers())
+                    .findFirst()
+                    .ifPresent(place -> {
+                        throw new Mistake(
+                                place,
+                                "it limits requests, but the application is reactive, which is not supported",
+                                "Use Spring MVC, or call RateLimiters from your own WebFilter");
+                    });
+        }
         LOG.info(summary());
     }
 

@@ -37,45 +37,43 @@ import org.springframework.web.util.pattern.PathPatternParser;
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
 final class WebConfiguration {
 
-    @Bean
+    @Bean("dev.ratelimit.visits")
     @ConditionalOnMissingBean
-    Visits rateLimitVisits(Settings settings, Environment environment) {
+    Visits visits(Settings settings, Environment environment) {
         boolean rfc7239 = environment
                 .getProperty("server.request.header.forwarded.naming", "")
                 .contains("7239");
         return new Visits(new ClientAddresses(settings.trustedProxies, rfc7239), settings.properties.ipv6Prefix());
     }
 
-    @Bean
+    @Bean("dev.ratelimit.responder")
     @ConditionalOnMissingBean
-    RateLimitResponder rateLimitResponder() {
+    RateLimitResponder responder() {
         return new ProblemResponder();
     }
 
-    @Bean
+    @Bean("dev.ratelimit.refusals")
     @ConditionalOnMissingBean
-    Refusals rateLimitRefusals(Rules rules, RateLimitResponder responder, ListableBeanFactory beans) {
+    Refusals refusals(Rules rules, RateLimitResponder responder, ListableBeanFactory beans) {
         return new Refusals(rules, responder, new Cors(beans));
     }
 
-    @Bean
-    FilterGates rateLimitFilterGates(
-            Settings settings, Rules rules, ListableBeanFactory beans, Environment environment) {
+    @Bean("dev.ratelimit.filterGates")
+    FilterGates filterGates(Settings settings, Rules rules, ListableBeanFactory beans, Environment environment) {
         PathPatternParser parser =
                 beans.getBeanProvider(PathPatternParser.class).getIfUnique(PathPatternParser::new);
         return new FilterGates(settings, rules, parser, beans.containsBean("springSecurityFilterChain"), environment);
     }
 
-    @Bean
-    @ConditionalOnMissingBean(name = "rateLimitFilter")
-    FilterRegistrationBean<RateLimitFilter> rateLimitFilter(
-            FilterGates gates, Gate gate, Visits visits, Refusals refusals) {
+    @Bean("dev.ratelimit.filter")
+    @ConditionalOnMissingBean(name = "dev.ratelimit.filter")
+    FilterRegistrationBean<RateLimitFilter> filter(FilterGates gates, Gate gate, Visits visits, Refusals refusals) {
         return registration(new RateLimitFilter(new Routes(gates.first), gate, visits, refusals), gates.firstOrder);
     }
 
-    @Bean
-    @ConditionalOnMissingBean(name = "rateLimitAfterAuthenticationFilter")
-    FilterRegistrationBean<RateLimitFilter> rateLimitAfterAuthenticationFilter(
+    @Bean("dev.ratelimit.afterAuthenticationFilter")
+    @ConditionalOnMissingBean(name = "dev.ratelimit.afterAuthenticationFilter")
+    FilterRegistrationBean<RateLimitFilter> afterAuthenticationFilter(
             FilterGates gates, Gate gate, Visits visits, Refusals refusals) {
         RateLimitFilter filter = new RateLimitFilter(new Routes(gates.afterAuthentication), gate, visits, refusals);
         FilterRegistrationBean<RateLimitFilter> registration = registration(filter, gates.afterAuthenticationOrder);
@@ -94,23 +92,22 @@ final class WebConfiguration {
     @ConditionalOnClass(DispatcherServlet.class)
     static final class Mvc {
 
-        @Bean
+        @Bean("dev.ratelimit.refusalResolver")
         @ConditionalOnMissingBean
-        RefusalResolver rateLimitRefusalResolver(
-                Refusals refusals, ObjectProvider<HandlerExceptionResolver> resolvers) {
+        RefusalResolver refusalResolver(Refusals refusals, ObjectProvider<HandlerExceptionResolver> resolvers) {
             return new RefusalResolver(refusals, resolvers::orderedStream);
         }
 
-        @Bean
+        @Bean("dev.ratelimit.mvcCors")
         @ConditionalOnMissingBean
-        MvcCors rateLimitMvcCors(ObjectProvider<HandlerMapping> mappings) {
+        MvcCors mvcCors(ObjectProvider<HandlerMapping> mappings) {
             return new MvcCors(
                     SingletonSupplier.of(() -> mappings.orderedStream().toList()));
         }
 
-        @Bean
-        @ConditionalOnMissingBean(name = "rateLimitHeaderExposer")
-        MappedInterceptor rateLimitHeaderExposer() {
+        @Bean("dev.ratelimit.headerExposer")
+        @ConditionalOnMissingBean(name = "dev.ratelimit.headerExposer")
+        MappedInterceptor headerExposer() {
             return new MappedInterceptor(null, MvcCors.exposer());
         }
     }
@@ -119,9 +116,9 @@ final class WebConfiguration {
     @ConditionalOnClass(RemoteIpValve.class)
     static final class Tomcat {
 
-        @Bean
-        @ConditionalOnMissingBean(name = "rateLimitArrivalValve")
-        ServletContextInitializer rateLimitArrivalValve() {
+        @Bean("dev.ratelimit.arrivalValve")
+        @ConditionalOnMissingBean(name = "dev.ratelimit.arrivalValve")
+        ServletContextInitializer arrivalValve() {
             return ArrivalValve::install;
         }
     }

@@ -1,8 +1,10 @@
 package dev.ratelimit.spring.redis;
 
 import dev.ratelimit.core.redis.ScriptClient;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.springframework.data.redis.connection.RedisConnection;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
@@ -17,9 +19,13 @@ final class BlockingClient implements ScriptClient {
 
     private final RedisConnectionFactory factory;
     private final boolean cluster;
+    /** A call that nobody waits for any more must not keep its lane's place until the Redis client gives up. */
+    private final long patienceMillis;
+
     private final Workers workers = new Workers("rate-limit-redis", MOST_THREADS);
 
-    BlockingClient(RedisConnectionFactory factory, boolean cluster) {
+    BlockingClient(RedisConnectionFactory factory, boolean cluster, Duration timeout) {
+        patienceMillis = timeout.toMillis() + 2000;
         this.factory = factory;
         this.cluster = cluster;
     }
@@ -42,10 +48,11 @@ final class BlockingClient implements ScriptClient {
     /** Straight from the factory, so never the connection of a transaction or a pipeline. */
     private CompletableFuture<byte[]> run(Function<RedisScriptingCommands, byte[]> command) {
         return workers.supply(() -> {
-            try (RedisConnection connection = factory.getConnection()) {
-                return command.apply(connection.scriptingCommands());
-            }
-        });
+                    try (RedisConnection connection = factory.getConnection()) {
+                        return command.apply(connection.scriptingCommands());
+                    }
+                })
+                .orTimeout(patienceMillis, TimeUnit.MILLISECONDS);
     }
 
     /** Each call borrows a connection, and the factory replaces those that fail. */

@@ -105,8 +105,8 @@ final class LettuceClient implements ScriptClient {
         } else if (opened != null) {
             settled = number;
             current = opened;
-            // The shards of a Cluster that are well may still be answering on it.
-            CompletableFuture.delayedExecutor(isCluster() ? 500 : 0, TimeUnit.MILLISECONDS, Runnable::run)
+            // Calls may still be in flight on it.
+            CompletableFuture.delayedExecutor(300, TimeUnit.MILLISECONDS, Runnable::run)
                     .execute(() -> close(old));
         } else if (old == null || !old.channel().isOpen()) {
             lastFailure = requireNonNull(failure);

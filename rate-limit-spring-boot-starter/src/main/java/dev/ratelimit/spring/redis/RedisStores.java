@@ -30,7 +30,7 @@ public final class RedisStores implements SmartLifecycle {
     }
 
     public Store open(String keyPrefix, Sharing sharing, long maxSize, LongConsumer callTimer) {
-        Remote remote = new RedisRemote(ScriptClients.of(factory.get()), keyPrefix, callTimer);
+        Remote remote = new RedisRemote(ScriptClients.of(factory.get(), sharing.timeout()), keyPrefix, callTimer);
         SharedStore opened = new SharedStore(remote, sharing, TimeSource.system(), maxSize);
         store = opened;
         opened.start(); // other beans may call the limiter as they start

@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.redis;
 
 import dev.ratelimit.core.redis.ScriptClient;
+import java.time.Duration;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.data.redis.connection.jedis.JedisConnectionFactory;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
@@ -10,12 +11,12 @@ public final class ScriptClients {
 
     private ScriptClients() {}
 
-    public static ScriptClient of(RedisConnectionFactory factory) {
+    public static ScriptClient of(RedisConnectionFactory factory, Duration timeout) {
         if (factory instanceof LettuceConnectionFactory lettuce) {
             return new LettuceClient(lettuce);
         }
         // Keeping each call within one slot is right on any Redis, so an unknown factory is taken for a Cluster's.
         boolean cluster = !(factory instanceof JedisConnectionFactory jedis) || jedis.isRedisClusterAware();
-        return new BlockingClient(factory, cluster);
+        return new BlockingClient(factory, cluster, timeout);
     }
 }

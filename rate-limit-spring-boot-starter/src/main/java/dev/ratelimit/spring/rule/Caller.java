@@ -1,11 +1,13 @@
 package dev.ratelimit.spring.rule;
 
+import org.springframework.security.core.userdetails.User;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.address.IpAddress;
 import dev.ratelimit.core.address.IpRange;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
 
 /** One call at one gate, and the root object of its expressions: each public member is part of their language. */
 public final class Caller {
@@ -78,7 +80,7 @@ public final class Caller {
 
     String clientKey() {
         Users.User known = user();
-        return known == null ? addressKey() : Keys.user(known.name());
+        return known == null || !StringUtils.hasText(known.name()) ? addressKey() : Keys.user(known.name());
     }
 
     String addressKey() {

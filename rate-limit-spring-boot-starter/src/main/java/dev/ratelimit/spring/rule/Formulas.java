@@ -71,10 +71,10 @@ public final class Formulas {
     Formula parseKey(String place, String text, Scope scope) {
         Formula formula = parse(place, text, scope, false);
         Class<?> type = typeOf(formula.tree(), Caller.class, scope);
-        if (!Values.mayBeKey(type)) {
+        if (!Values.mayBeKey(type) || text.strip().equals("request")) {
             throw new Mistake(
                     place,
-                    "'" + text + "' is a " + type.getName() + ", which could differ on every call",
+                    "'" + text + "' is of type " + type.getName() + ", which could differ on every call",
                     "Use text, a number, a boolean, an enum, a UUID or a Principal, such as its id");
         }
         return formula;
@@ -91,9 +91,7 @@ public final class Formulas {
         if (node instanceof PropertyOrFieldReference property) {
             PropertyDescriptor descriptor = BeanUtils.getPropertyDescriptor(owner, property.getName());
             Class<?> type = descriptor == null ? null : descriptor.getPropertyType();
-            return owner == Caller.class && property.getName().equals("request")
-                    ? Visit.class
-                    : requireNonNullElse(type, Object.class);
+            return requireNonNullElse(type, Object.class);
         }
         if (node instanceof CompoundExpression) {
             Class<?> type = owner;

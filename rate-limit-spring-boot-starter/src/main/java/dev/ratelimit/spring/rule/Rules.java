@@ -1,8 +1,10 @@
 package dev.ratelimit.spring.rule;
 
+import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.RateLimiters;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Makes rules, and knows the terms of each configured policy. */
@@ -11,6 +13,7 @@ public final class Rules {
     private final RateLimiters limiters;
     private final Formulas formulas;
     private final Map<String, Terms> configured;
+    private final Map<String, String> labels = new ConcurrentHashMap<>();
     private final Terms defaults;
     private final @Nullable Formula plan;
 
@@ -33,7 +36,15 @@ public final class Rules {
         return configured.getOrDefault(policy, defaults);
     }
 
+    /** For a decision that was made in code, or on a thread that did not know the request. */
+    public Verdict verdictOf(Decision decision) {
+        String policy = decision.policy().name();
+        return new Verdict(
+                decision, labels.getOrDefault(policy, policy), terms(policy).headers());
+    }
+
     public Rule rule(String policy, String label, Terms terms, Scope scope) {
+        labels.put(policy, label);
         return new Rule(limiters.get(policy), label, terms, scope, formulas, plan);
     }
 }

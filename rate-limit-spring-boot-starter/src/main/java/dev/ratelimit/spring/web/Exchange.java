@@ -4,8 +4,11 @@ import dev.ratelimit.spring.rule.Passage;
 import dev.ratelimit.spring.rule.Rule;
 import dev.ratelimit.spring.rule.Verdict;
 import jakarta.servlet.ServletRequest;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the gates have decided for one request, across all its dispatches. */
@@ -16,6 +19,7 @@ final class Exchange {
     final Refunds refunds = new Refunds();
 
     private final List<Passage> advertised = new ArrayList<>(2);
+    private @Nullable Verdict slowestUnadvertised;
     private @Nullable Passage refused;
     private List<Verdict> refusal = List.of();
 
@@ -34,6 +38,20 @@ final class Exchange {
 
     synchronized void admitted(Passage passage) {
         advertised.add(passage);
+    }
+
+    synchronized void admittedQuietly(Passage passage) {
+        slowestUnadvertised = slowestOf(passage.verdicts()).orElse(null);
+    }
+
+    /** Of all policies that were consulted, since an earlier one may have given this request its last token. */
+    synchronized Optional<Duration> longestWait() {
+        return slowestOf(verdicts()).flatMap(verdict -> verdict.decision().retryAfter());
+    }
+
+    private Optional<Verdict> slowestOf(List<Verdict> verdicts) {
+        return Stream.concat(verdicts.stream(), Stream.ofNullable(slowestUnadvertised))
+                .max(Verdict.BY_WAIT);
     }
 
     /** The application may yet catch the exception, so this shows in the response only once that is a 429. */

@@ -30,7 +30,7 @@ final class NamingHandlers extends ExceptionHandlerExceptionResolver {
 
     @Override
     protected boolean shouldApplyTo(HttpServletRequest request, @Nullable Object handler) {
-        return handler == null || handler instanceof HandlerMethod;
+        return true; // a functional route too
     }
 
     @Override

@@ -4,7 +4,6 @@ import dev.ratelimit.spring.rule.Gate;
 import dev.ratelimit.spring.rule.Passage;
 import dev.ratelimit.spring.rule.Rule;
 import dev.ratelimit.spring.rule.Visit;
-import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
@@ -35,10 +34,7 @@ public final class RateLimitFilter implements Filter {
     @Override
     public void doFilter(ServletRequest servletRequest, ServletResponse servletResponse, FilterChain chain)
             throws IOException, ServletException {
-        if (servletRequest.getDispatcherType() != DispatcherType.REQUEST) {
-            chain.doFilter(servletRequest, servletResponse);
-            return;
-        }
+
         HttpServletRequest request = (HttpServletRequest) servletRequest;
         HttpServletResponse response = (HttpServletResponse) servletResponse;
         Exchange exchange = Exchange.of(request);

@@ -5,12 +5,15 @@ import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.spring.RateLimitResponder;
 import dev.ratelimit.spring.rule.Rules;
 import dev.ratelimit.spring.rule.Verdict;
+import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.lang.reflect.UndeclaredThrowableException;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 
@@ -19,8 +22,6 @@ public final class Refusals {
 
     /** Redis is probed several times a second, so it may well be back by then. */
     private static final Duration RETRY_WHEN_UNAVAILABLE = Duration.ofSeconds(5);
-
-    private static final int DEEPEST_CAUSE = 10;
 
     private final Rules rules;
     private final RateLimitResponder responder;
@@ -34,13 +35,16 @@ public final class Refusals {
 
     /** The limiter's own exception, which a future or a servlet may have wrapped. */
     static @Nullable RuntimeException causeOf(Throwable thrown) {
-        Throwable cause = thrown;
-        for (int depth = 0; cause != null && depth < DEEPEST_CAUSE; depth++, cause = cause.getCause()) {
-            if (cause instanceof RateLimitExceededException || cause instanceof RateLimiterUnavailableException) {
-                return (RuntimeException) cause;
-            }
+        if (thrown instanceof RateLimitExceededException || thrown instanceof RateLimiterUnavailableException) {
+            return (RuntimeException) thrown;
         }
-        return null;
+        // Not any wrapper: an application that turns a refusal into an exception of its own means to answer that.
+        boolean isCarrier = thrown instanceof ServletException
+                || thrown instanceof CompletionException
+                || thrown instanceof ExecutionException
+                || thrown instanceof UndeclaredThrowableException;
+        Throwable cause = thrown.getCause();
+        return isCarrier && cause != null ? causeOf(cause) : null;
     }
 
     void answer(HttpServletRequest request, HttpServletResponse response, RuntimeException refusal) throws IOException {
@@ -53,17 +57,12 @@ public final class Refusals {
         response.resetBuffer();
         response.setHeader("Cache-Control", "no-store");
         if (refusal instanceof RateLimitExceededException exceeded) {
-            String policy = exceeded.policy().name();
+
             Exchange exchange = Exchange.of(request);
-            exchange.answerWith(
-                    new Verdict(exceeded.decision(), policy, rules.terms(policy).headers()));
+            exchange.answerWith(rules.verdictOf(exceeded.decision()));
             List<Verdict> verdicts = exchange.verdicts();
             response.setStatus(HttpStatus.TOO_MANY_REQUESTS.value());
-            // The longest wait of all gates: an earlier one may have given this request its last token.
-            Collections.max(verdicts, Verdict.BY_WAIT)
-                    .decision()
-                    .retryAfter()
-                    .ifPresent(wait -> Headers.retryAfter(wait, response));
+            exchange.longestWait().ifPresent(wait -> Headers.retryAfter(wait, response));
             Headers.describe(verdicts, response);
         } else {
             response.setStatus(HttpStatus.SERVICE_UNAVAILABLE.value());

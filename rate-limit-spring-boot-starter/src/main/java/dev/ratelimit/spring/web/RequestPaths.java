@@ -2,6 +2,7 @@ package dev.ratelimit.spring.web;
 
 import jakarta.servlet.http.HttpServletRequest;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.PathContainer;
@@ -24,11 +25,16 @@ record RequestPaths(List<PathContainer> readings) {
 
         String pathInfo = request.getPathInfo();
         String mapped = pathInfo == null ? request.getServletPath() : request.getServletPath() + pathInfo;
-        if (mapped.isEmpty() || mapped.equals(routed.value())) {
-            return new RequestPaths(List.of(routed));
+        List<PathContainer> readings = new ArrayList<>(1);
+        readings.add(routed);
+        if (!mapped.isEmpty() && !mapped.equals(routed.value())) {
+            readings.add(PathContainer.parsePath(UriUtils.encodePath(mapped, StandardCharsets.UTF_8)));
         }
-        return new RequestPaths(
-                List.of(routed, PathContainer.parsePath(UriUtils.encodePath(mapped, StandardCharsets.UTF_8))));
+        int elements = routed.elements().size();
+        if (elements > 1 && routed.value().endsWith("/")) {
+            readings.add(routed.subPath(0, elements - 1)); // a later filter may trim the slash
+        }
+        return new RequestPaths(readings);
     }
 
     boolean matchesAny(List<PathPattern> patterns) {

@@ -116,6 +116,8 @@ public final class Visits implements Visit.Source {
             } else if (advertised) {
                 exchange.admitted(passage);
                 Headers.describe(exchange.verdicts(), response);
+            } else {
+                exchange.admittedQuietly(passage);
             }
         }
 

@@ -14,6 +14,7 @@ import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -139,6 +140,23 @@ class BeanTest {
         assertThat(admitted(service::failing)).isZero();
         result.completeExceptionally(new IOException());
         assertThat(app.limiter("shared").peek(Keys.GLOBAL).remaining()).isOne();
+    }
+
+    static class Generic implements Consumer<String> {
+        @Override
+        @OncePerMinute
+        public void accept(String text) {}
+    }
+
+    @Test
+    @SuppressWarnings("unchecked")
+    void aGenericInterfacesMethodIsLimitedBehindAnInterfaceProxy() {
+        try (App proxied = App.with(Generic.class)
+                .withoutWeb()
+                .properties("spring.aop.proxy-target-class=false")
+                .start()) {
+            assertThat(admitted(() -> proxied.bean(Consumer.class).accept("a"))).isOne();
+        }
     }
 
     @Test

@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
 import org.springframework.stereotype.Controller;
 import org.springframework.web.bind.WebDataBinder;
@@ -28,8 +29,10 @@ import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.InitBinder;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.ResponseBody;
+import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.bind.annotation.RestControllerAdvice;
 import org.springframework.web.context.request.async.DeferredResult;
+import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.servlet.mvc.method.annotation.SseEmitter;
 
 @ExtendWith(OutputCaptureExtension.class)
@@ -172,6 +175,50 @@ class HandlerTest {
             assertThat(app.get("/twice?size=3").header("RateLimit"))
                     .startsWith("\"5-per-1m\";r=4;")
                     .contains("\"5-per-1m-2\";r=2;");
+        }
+    }
+
+    static class Upstream {
+        @RateLimited(limit = 2, period = "1h", key = "global")
+        public void slow() {}
+
+        @RateLimited(limit = 1, period = "1s", key = "global")
+        public String quick() {
+            return "ok";
+        }
+    }
+
+    @RestController
+    record Callers(Upstream upstream) {
+        @GetMapping("/both")
+        String both() {
+            upstream.slow();
+            return upstream.quick();
+        }
+
+        @GetMapping("/elsewhere")
+        CompletableFuture<String> elsewhere() {
+            return CompletableFuture.supplyAsync(upstream::quick);
+        }
+
+        @GetMapping("/translated")
+        String translated() {
+            try {
+                return upstream.quick();
+            } catch (RateLimitExceededException e) {
+                throw new ResponseStatusException(HttpStatus.BAD_GATEWAY, "busy", e);
+            }
+        }
+    }
+
+    @Test
+    void aServicesLimitShowsOnlyWhenItsRefusalReachesTheClient() {
+        try (App app = App.with(Callers.class, Upstream.class).start()) {
+            assertThat(app.get("/both").header("RateLimit")).isNull();
+            assertThat(app.get("/both").header("Retry-After")).isEqualTo("1800");
+            assertThat(app.get("/elsewhere").body()).contains("[\"1-per-1s\"]");
+            assertThat(app.get("/translated"))
+                    .matches(response -> response.status() == 502 && response.header("RateLimit") == null);
         }
     }
 

@@ -27,8 +27,10 @@ import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.json.JsonParserFactory;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.boot.test.context.runner.ReactiveWebApplicationContextRunner;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.stereotype.Component;
 
 class ConfigurationTest {
 
@@ -140,8 +142,8 @@ class ConfigurationTest {
                         "org.springframework.boot.actuate"))
                 .run(context -> assertThat(context)
                         .hasSingleBean(RateLimiters.class)
-                        .doesNotHaveBean("rateLimitMetrics")
-                        .doesNotHaveBean("rateLimitFilter"));
+                        .doesNotHaveBean("dev.ratelimit.metrics")
+                        .doesNotHaveBean("dev.ratelimit.filter"));
     }
 
     @Test
@@ -161,6 +163,36 @@ class ConfigurationTest {
             assertThat(context).getBean(RateLimiters.class).isSameAs(own);
             assertThat(own.policies()).extracting(Policy::name).containsExactly("api", "p");
         });
+    }
+
+    @Component("rateLimitFilter")
+    static class Namesake {}
+
+    @Test
+    void aBeanThatMerelyHasALikelyNameChangesNothing() {
+        try (App app = App.with(Namesake.class)
+                .policy("p", "paths=/**", "limit=1", "period=1m")
+                .start()) {
+            assertThat(app.statuses(2, "/")).endsWith(429);
+        }
+    }
+
+    @Test
+    void aReactiveApplicationIsToldThatItsPathsWouldNotBeLimited() {
+        new ReactiveWebApplicationContextRunner()
+                .withConfiguration(AutoConfigurations.of(RateLimitAutoConfiguration.class))
+                .withPropertyValues(
+                        "rate-limit.policies.p.limit=5",
+                        "rate-limit.policies.p.period=1m",
+                        "rate-limit.policies.p.paths=/**")
+                .run(context -> assertThat(context).getFailure().hasMessageContaining("reactive"));
+    }
+
+    @Test
+    void aBeanThatMissedItsProxyStopsTheStart() {
+        runner.withInitializer(context ->
+                        context.getBeanFactory().registerSingleton("readyMade", new MistakeTest.BehindAnInterface()))
+                .run(context -> assertThat(context).getFailure().hasMessageContaining("registered ready-made"));
     }
 
     @Test

@@ -20,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.stereotype.Controller;
 
 /** Each mistake stops the start with a failure analysis that names its place and its fix. */
 @ExtendWith(OutputCaptureExtension.class)
@@ -137,6 +138,17 @@ class MistakeTest {
     @Test
     void onAFinalClass(CapturedOutput log) {
         assertAnalysed(App.with(Final.class).withoutWeb(), log, "its class is final");
+    }
+
+    @Controller
+    @RateLimited(limit = 1, period = "1m")
+    static class WithoutHandlers {
+        public void call() {}
+    }
+
+    @Test
+    void onAClassWithNothingToLimit(CapturedOutput log) {
+        assertAnalysed(App.with(WithoutHandlers.class).withoutWeb(), log, "no request handler method");
     }
 
     static class BehindAnInterface implements Runnable {

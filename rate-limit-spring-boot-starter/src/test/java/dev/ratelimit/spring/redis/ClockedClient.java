@@ -49,7 +49,8 @@ final class ClockedClient implements ScriptClient {
     }
 
     static RateLimiters limiters(App app, TimeSource time, String prefix) {
-        ScriptClient client = new ClockedClient(ScriptClients.of(app.bean(RedisConnectionFactory.class)), time);
+        ScriptClient client =
+                new ClockedClient(ScriptClients.of(app.bean(RedisConnectionFactory.class), ofSeconds(30)), time);
         Sharing sharing = new Sharing(ofSeconds(30), OnFailure.REFUSE, 0, ofMillis(100), 1);
         SharedStore store = new SharedStore(new RedisRemote(client, prefix, nanos -> {}), sharing, time, 1 << 26);
         store.start();

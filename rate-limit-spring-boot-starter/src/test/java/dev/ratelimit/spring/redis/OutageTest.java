@@ -132,6 +132,23 @@ class OutageTest {
     }
 
     @Test
+    void anUpgradeInAnOutageIsWrittenBackWholeAndAFailedResetChangesNothing() {
+        try (App app = app().policy("planned", "limit=10", "period=366d", "plans.pro.limit=1000")
+                .start()) {
+            redis.kill();
+            awaitDegraded(app, true);
+            RateLimiter pro = app.limiter("planned").forPlan("pro");
+            app.limiter("planned").tryAcquire("k");
+            pro.tryAcquire("k", 400);
+            assertThatThrownBy(() -> pro.reset("k")).isInstanceOf(RateLimiterUnavailableException.class);
+            redis.start();
+            awaitDegraded(app, false);
+            await().until(() -> !redis.cli("KEYS", "*:planned:*").isEmpty());
+            assertThat(pro.peek("k").remaining()).isEqualTo(599);
+        }
+    }
+
+    @Test
     void oneSlowReplyIsNoOutage(CapturedOutput log) {
         try (App app = app().properties("rate-limit.redis.timeout=1s").start()) {
             app.get("/api");

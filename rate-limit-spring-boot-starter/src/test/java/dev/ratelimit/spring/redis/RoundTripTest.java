@@ -30,12 +30,16 @@ import dev.ratelimit.core.share.Sharing;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisServer;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.mockito.AdditionalAnswers;
+import org.mockito.Mockito;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 
 /** What the store costs Redis and leaves in it, on Redis's own clock. */
@@ -49,7 +53,10 @@ class RoundTripTest {
     private final RateLimiters limiters = instance(TimeSource.system());
 
     private RateLimiters instance(TimeSource clock) {
-        ScriptClient client = ScriptClients.of(app.bean(RedisConnectionFactory.class));
+        return instance(ScriptClients.of(app.bean(RedisConnectionFactory.class), ofSeconds(30)), clock);
+    }
+
+    private RateLimiters instance(ScriptClient client, TimeSource clock) {
         Sharing sharing = new Sharing(ofSeconds(10), OnFailure.REFUSE, 0, ofHours(1), 1);
         SharedStore store = new SharedStore(
                 new RedisRemote(client, "own", nanos -> roundTrips.incrementAndGet()), sharing, clock, 1 << 26);
@@ -153,6 +160,27 @@ class RoundTripTest {
             RateLimiter here = limiter(policy(TOKEN_BUCKET, 1, ofMillis(900)));
             RateLimiter there = limiter(ahead, policy(TOKEN_BUCKET, 1, ofMillis(900)));
             assertThat(admitted(here, "k", 2) + admitted(there, "k", 2)).isOne();
+        }
+    }
+
+    @Test
+    void aRefundThatIsSentTwiceCountsOnce() {
+        ScriptClient client = ScriptClients.of(app.bean(RedisConnectionFactory.class), ofSeconds(30));
+        ScriptClient replaying = Mockito.mock(ScriptClient.class, AdditionalAnswers.delegatesTo(client));
+        try (RateLimiters replayed = instance(replaying, TimeSource.system())) {
+            RateLimiter limiter = limiter(replayed, yearly("p", FIXED_WINDOW, 5));
+            limiter.tryAcquire("k", 2);
+            Decision decision = limiter.tryAcquire("k");
+            Mockito.doAnswer(call -> {
+                        Object[] given = call.getRawArguments();
+                        Supplier<CompletableFuture<byte[]>> send =
+                                () -> client.evalSha((String) given[0], (byte[][]) given[1], (byte[][]) given[2]);
+                        return send.get().thenCompose(lost -> send.get());
+                    })
+                    .when(replaying)
+                    .evalSha(Mockito.any(), Mockito.any(), Mockito.any(byte[][].class));
+            limiter.refund(decision);
+            assertThat(limiter.peek("k").remaining()).isEqualTo(3);
         }
     }
 

@@ -39,7 +39,7 @@ class TopologyTest {
     /** As docs/redis.md gives it. */
     private static final String LEAST_ACL =
             "user limiter on >secret ~rate-limit:test:* +evalsha +eval +time +get +set +del"
-                    + " +pexpire +pttl +llen +lindex +rpush +lset +ltrim +lrange +lrem +zadd +zremrangebyscore +zcard +ping";
+                    + " +pexpire +pttl +llen +lindex +rpush +lset +ltrim +lrange  +zadd +zremrangebyscore +zcard +ping";
 
     private static App start(String client, String[] redis, String... more) {
         App.Builder builder = App.with(Anything.class, Paced.class)

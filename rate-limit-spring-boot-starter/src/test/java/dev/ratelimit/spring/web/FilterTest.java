@@ -103,7 +103,8 @@ class FilterTest {
         "/api/**, /shop/api/x, /shop/api/y, /shop/api/z, server.servlet.context-path=/shop",
         "/api/**, /app/api/x, /app/api/y, /app/api/z, spring.mvc.servlet.path=/app",
         "/app/api/**, /app/api/x, /app/api/y, /app/api/z, spring.mvc.servlet.path=/app",
-        "/api/**, /api/x, /other/../api/x, //api/x,"
+        "/api/**, /api/x, /other/../api/x, //api/x,",
+        "/login, /login, /login/, /login/,"
     })
     void everySpellingOfAPathHasOneCounter(String paths, String first, String second, String third, String setting) {
         try (App app = limiting(paths)

@@ -82,6 +82,9 @@ class SecurityTest {
             assertThat(app.statuses(3, "/public", "X-Forwarded-For", "203.0.113.1"))
                     .containsExactly(200, 200, 429);
             assertThat(app.statuses(3, "/api", basic("admin", "secret"))).containsOnly(200);
+            assertThat(app.get("/api", "Authorization", "Bearer .nameless.acme", "X-Forwarded-For", "203.0.113.1")
+                            .status())
+                    .isEqualTo(429);
 
             assertThat(app.statuses(2, "/admin", basic("bob", "secret"))).containsOnly(403);
             assertThat(app.statuses(2, "/admin", basic("admin", "secret"))).containsExactly(200, 429);
