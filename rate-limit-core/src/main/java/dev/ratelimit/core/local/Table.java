@@ -218,6 +218,9 @@ public final class Table<C extends Cell> {
                 sample.add(new Candidate<>(entry.getKey(), cell, worth, age));
             }
         }
+        if (!owner.isOverBudget(this)) {
+            return; // a sweep has made room meanwhile, and left an unfair sample
+        }
         Collections.sort(sample);
         sample.subList(0, (sample.size() + 3) / 4).forEach(candidate -> evict(candidate, now));
     }

@@ -16,7 +16,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Lane {
 
-    private static final int MOST_IN_FLIGHT = 3;
+    /** One for Redis to run while the callers of the other wake up. More would only make the batches smaller. */
+    private static final int MOST_IN_FLIGHT = 2;
+
     private static final int MOST_WAITING = 20_000;
 
     private final Function<Batch, CompletableFuture<byte[]>> transport;
@@ -54,16 +56,14 @@ final class Lane {
         if (batch == null) {
             return;
         }
-        transport
-                .apply(batch)
-                .whenComplete((reply, failure) -> {
-                    if (failure == null) {
-                        batch.complete(reply);
-                    } else {
-                        batch.fail(failure);
-                    }
-                })
-                .whenComplete((reply, failure) -> send(landed()));
+        transport.apply(batch).whenComplete((reply, failure) -> {
+            send(landed()); // before the waiters are woken, which takes about as long as a script
+            if (failure == null) {
+                batch.complete(reply);
+            } else {
+                batch.fail(failure);
+            }
+        });
     }
 
     private @Nullable Batch landed() {
