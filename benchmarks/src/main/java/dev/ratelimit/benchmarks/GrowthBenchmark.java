@@ -97,6 +97,7 @@ public class GrowthBenchmark {
     public void paths(ManyPaths paths) throws IOException, ServletException {
         MockHttpServletRequest request = new MockHttpServletRequest(
                 CONTEXT, "GET", "/api/r" + ThreadLocalRandom.current().nextInt(paths.size) + "/x");
+        request.setServletPath(requireNonNull(request.getRequestURI()));
         MockHttpServletResponse response = new MockHttpServletResponse();
         paths.filter.doFilter(request, response, (passedRequest, passedResponse) -> {});
         Assert.state(response.containsHeader("RateLimit"), "The benchmark measured the wrong path");

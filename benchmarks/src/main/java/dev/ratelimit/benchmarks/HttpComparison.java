@@ -30,9 +30,9 @@ final class HttpComparison {
             String redis = "--spring.data.redis.port=" + processes.redis();
             String shared = "--rate-limit.store=redis";
             Map<String, Integer> ports = new LinkedHashMap<>();
-            ports.put(
-                    "none",
-                    start(processes, "--spring.autoconfigure.exclude=" + RateLimitAutoConfiguration.class.getName()));
+            String without = "--spring.autoconfigure.exclude=" + RateLimitAutoConfiguration.class.getName();
+            ports.put("none", start(processes, without));
+            ports.put("headers only", start(processes, without, "--headers-only=true"));
             ports.put("local", start(processes));
             ports.put(
                     "tolerant Redis",

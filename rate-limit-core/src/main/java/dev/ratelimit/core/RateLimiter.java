@@ -38,9 +38,7 @@ public final class RateLimiter {
     /** Decides a request. A cost of 0 is admitted when 1 would be, and charges nothing. */
     public Decision tryAcquire(String key, long cost) {
         Binding binding = binding();
-        Outcome outcome = binding.counters().acquire(binding.limit(), key, checked(cost));
-        return owner.report(
-                new Decision(binding, outcome, outcome.fits() || binding.limit().shadow()));
+        return owner.acquire(binding, binding.limit(), key, checked(cost));
     }
 
     /** As {@link #acquire(String, long)}, with a cost of 1. */

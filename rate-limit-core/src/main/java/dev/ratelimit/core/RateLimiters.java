@@ -1,5 +1,6 @@
 package dev.ratelimit.core;
 
+import dev.ratelimit.core.algorithm.Limit;
 import dev.ratelimit.core.algorithm.Outcome;
 import dev.ratelimit.core.local.LocalStore;
 import dev.ratelimit.core.store.Demand;
@@ -70,6 +71,10 @@ public final class RateLimiters implements AutoCloseable {
      *     had no room. Claims on the same policy and key are added up and share a decision.
      */
     public List<Decision> tryAcquireAll(List<Claim> claims) {
+        if (claims.size() == 1) {
+            Claim only = claims.get(0);
+            return List.of(acquire(only.binding, only.demand.limit(), only.demand.key(), only.demand.cost()));
+        }
         List<Demand> demands = new ArrayList<>(claims.size());
         int[] demandOfClaim = new int[claims.size()];
         for (int i = 0; i < claims.size(); i++) {
@@ -100,12 +105,13 @@ public final class RateLimiters implements AutoCloseable {
         return demands.size() - 1;
     }
 
-    /** Keeps from the store what counts nothing, and spares a single demand the work of all-or-none. */
+    Decision acquire(Binding binding, Limit limit, String key, long cost) {
+        Outcome outcome = binding.counters().acquire(limit, key, cost);
+        return report(new Decision(binding, outcome, outcome.fits() || limit.shadow()));
+    }
+
+    /** Keeps from the store what counts nothing. */
     private List<Outcome> decide(List<Demand> demands) {
-        if (demands.size() == 1) {
-            Demand only = demands.get(0);
-            return List.of(only.counters().acquire(only.limit(), only.key(), only.cost()));
-        }
         List<Demand> counted = new ArrayList<>(demands);
         counted.removeIf(Demand::isUnlimited);
         Iterator<Outcome> decided = (counted.isEmpty() ? List.<Outcome>of() : store.acquireAll(counted)).iterator();
@@ -132,7 +138,7 @@ public final class RateLimiters implements AutoCloseable {
         listener = others == null ? added : others.andThen(added);
     }
 
-    Decision report(Decision decision) {
+    private Decision report(Decision decision) {
         Consumer<Decision> listeners = listener;
         if (listeners != null) {
             listeners.accept(decision);

@@ -20,6 +20,31 @@ public record IpAddress(long high, long low) {
 
     /** Reads an address with or without port, brackets and zone. Returns null for anything else. */
     public static @Nullable IpAddress parse(String text) {
+        long v4 = dottedQuad(text);
+        return v4 >= 0 ? new IpAddress(0, IPV4_MAPPED | v4) : parseAnySpelling(text);
+    }
+
+    /** The commonest spelling, which is read on every request; or -1. */
+    private static long dottedQuad(String text) {
+        long address = 0;
+        int part = -1;
+        int dots = 0;
+        for (int i = 0; i < text.length() && text.length() <= 15; i++) {
+            char c = text.charAt(i);
+            if (c >= '0' && c <= '9' && part < 256) {
+                part = Math.max(part, 0) * 10 + c - '0';
+            } else if (c == '.' && part >= 0 && part < 256) {
+                address = (address << 8) | part;
+                part = -1;
+                dots++;
+            } else {
+                return -1;
+            }
+        }
+        return dots == 3 && part >= 0 && part < 256 ? (address << 8) | part : -1;
+    }
+
+    private static @Nullable IpAddress parseAnySpelling(String text) {
         Matcher spelling = SPELLING.matcher(text);
         if (text.length() > LONGEST_SPELLING || !spelling.matches()) {
             return null;

@@ -19,6 +19,8 @@ final class Lane {
     /** One for Redis to run while the callers of the other wake up. More would only make the batches smaller. */
     private static final int MOST_IN_FLIGHT = 2;
 
+    private static final int WORTH_A_TRIP = 16;
+    private static final long LONG_TRIP_NANOS = 500_000;
     private static final int MOST_WAITING = 20_000;
 
     private final Function<Batch, CompletableFuture<byte[]>> transport;
@@ -26,6 +28,7 @@ final class Lane {
     private final Deque<Waiting> waiting = new ArrayDeque<>();
     private int inFlight;
     private long batches;
+    private long leftAt;
 
     Lane(Function<Batch, CompletableFuture<byte[]>> transport) {
         this.transport = transport;
@@ -43,7 +46,7 @@ final class Lane {
                 return CompletableFuture.failedFuture(new RejectedExecutionException("too many calls wait for Redis"));
             }
             waiting.add(new Waiting(call, reply));
-            batch = inFlight < MOST_IN_FLIGHT ? nextBatch() : null;
+            batch = nextBatch();
         } finally {
             lock.unlock();
         }
@@ -77,7 +80,7 @@ final class Lane {
     }
 
     private @Nullable Batch nextBatch() {
-        if (waiting.isEmpty()) {
+        if (waiting.isEmpty() || !mayLeave()) {
             return null;
         }
         Batch batch = new Batch(batches++);
@@ -91,7 +94,15 @@ final class Lane {
             return null;
         }
         inFlight++;
+        leftAt = System.nanoTime();
         return batch;
+    }
+
+    /** Beside a batch that is about to land, a small one would cost a whole round trip's work and save little time. */
+    private boolean mayLeave() {
+        return inFlight == 0
+                || (inFlight < MOST_IN_FLIGHT
+                        && (waiting.size() >= WORTH_A_TRIP || System.nanoTime() - leftAt > LONG_TRIP_NANOS));
     }
 
     private record Waiting(Call call, CompletableFuture<Reply> reply) {}

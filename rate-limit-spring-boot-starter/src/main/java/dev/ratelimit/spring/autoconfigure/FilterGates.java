@@ -7,6 +7,7 @@ import dev.ratelimit.spring.rule.Mistake;
 import dev.ratelimit.spring.rule.Rule;
 import dev.ratelimit.spring.rule.Rules;
 import dev.ratelimit.spring.rule.Scope;
+import dev.ratelimit.spring.web.Glob;
 import dev.ratelimit.spring.web.Route;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +17,6 @@ import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.springframework.core.env.Environment;
-import org.springframework.web.util.pattern.PathPattern;
 import org.springframework.web.util.pattern.PathPatternParser;
 import org.springframework.web.util.pattern.PatternParseException;
 
@@ -72,7 +72,7 @@ final class FilterGates {
 
     private Route route(ConfiguredPolicy configured, Rules rules) {
         PolicyProperties properties = configured.properties();
-        List<PathPattern> paths = patterns(configured.place() + ".paths", requireNonNull(properties.paths()));
+        List<Glob> paths = patterns(configured.place() + ".paths", requireNonNull(properties.paths()));
         String name = configured.policy().name();
         return new Route(
                 rules.rule(name, name, configured.terms(), scopeOf(paths)),
@@ -112,7 +112,7 @@ final class FilterGates {
         return before;
     }
 
-    private List<PathPattern> patterns(String place, List<String> texts) {
+    private List<Glob> patterns(String place, List<String> texts) {
         return texts.stream()
                 .map(String::strip)
                 .map(text -> {
@@ -123,7 +123,7 @@ final class FilterGates {
                                 "Write each like /api/**, in a list or with commas between");
                     }
                     try {
-                        return parser.parse(parser.initFullPathPattern(text));
+                        return Glob.parse(text, parser);
                     } catch (PatternParseException e) {
                         throw new Mistake(
                                 place,
@@ -143,16 +143,16 @@ final class FilterGates {
     }
 
     /** The variables that every one of the paths has. */
-    private static Scope scopeOf(List<PathPattern> paths) {
+    private static Scope scopeOf(List<Glob> paths) {
         Map<String, Class<?>> types = new TreeMap<>();
         variablesOf(paths.get(0)).forEach(name -> types.put(name, String.class));
         paths.forEach(path -> types.keySet().retainAll(variablesOf(path)));
         return new Scope(types, "Use a variable that each of the paths has, as /{name}; they share " + types.keySet());
     }
 
-    private static List<String> variablesOf(PathPattern path) {
+    private static List<String> variablesOf(Glob path) {
         return PATH_VARIABLE
-                .matcher(path.getPatternString())
+                .matcher(path.rest())
                 .results()
                 .map(match -> match.group(1))
                 .toList();

@@ -6,6 +6,7 @@ import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
+import java.util.EnumSet;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +36,7 @@ public final class Rule {
         this.limiter = limiter;
         this.label = label;
         this.plan = plan;
-        headers = terms.headers();
+        headers = EnumSet.copyOf(terms.headers());
         Terms.Text keyText = terms.key();
         keyKind = keyKind(keyText);
         key = keyText != null && keyKind == KeyKind.EXPRESSION

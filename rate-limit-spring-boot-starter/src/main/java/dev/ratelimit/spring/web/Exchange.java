@@ -67,6 +67,9 @@ final class Exchange {
     }
 
     synchronized List<Verdict> verdicts() {
+        if (advertised.size() == 1 && refusal.isEmpty()) {
+            return advertised.get(0).verdicts();
+        }
         List<Verdict> verdicts = new ArrayList<>(2);
         advertised.forEach(passage -> verdicts.addAll(passage.verdicts()));
         verdicts.addAll(refusal);

@@ -27,8 +27,8 @@ final class Headers {
 
     static void describe(List<Verdict> verdicts, HttpServletResponse response) {
         Verdict tightest = null;
-        StringBuilder policies = new StringBuilder();
-        StringBuilder states = new StringBuilder();
+        StringBuilder policies = new StringBuilder(96);
+        StringBuilder states = new StringBuilder(96);
         for (Verdict verdict : listed(verdicts)) {
             if (verdict.headers().contains(HeaderFamily.X_RATELIMIT)
                     && (tightest == null || isTighter(verdict, tightest))) {

@@ -62,7 +62,7 @@ public final class RateLimitFilter implements Filter {
         if (routes.isEmpty() || isFreePreflight(request)) {
             return;
         }
-        RequestPaths paths = RequestPaths.of(request);
+        RequestPaths paths = new RequestPaths(request);
         List<Rule> rules = routes.matching(request.getMethod(), paths);
         if (rules.isEmpty()) {
             return;

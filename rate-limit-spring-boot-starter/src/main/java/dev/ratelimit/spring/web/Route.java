@@ -3,10 +3,9 @@ package dev.ratelimit.spring.web;
 import dev.ratelimit.spring.rule.Rule;
 import java.util.List;
 import java.util.Set;
-import org.springframework.web.util.pattern.PathPattern;
 
 /** A rule, and the requests that the filter applies it to. No methods means all. */
-public record Route(Rule rule, List<PathPattern> paths, List<PathPattern> excluded, Set<String> methods) {
+public record Route(Rule rule, List<Glob> paths, List<Glob> excluded, Set<String> methods) {
 
     boolean matches(String method, RequestPaths request) {
         return (methods.isEmpty() || methods.contains(method) || (method.equals("HEAD") && methods.contains("GET")))

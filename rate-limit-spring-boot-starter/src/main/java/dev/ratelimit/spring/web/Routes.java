@@ -11,9 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.springframework.http.server.PathContainer;
 import org.springframework.util.StringUtils;
-import org.springframework.web.util.pattern.PathPattern;
 
 /** The routes of one gate, indexed by the literal start of their paths, so that a request meets only a few. */
 public final class Routes {
@@ -24,7 +22,7 @@ public final class Routes {
     public Routes(List<Route> routes) {
         for (Route route : routes) {
             byRule.put(route.rule(), route);
-            route.paths().forEach(pattern -> nodeOf(pattern).addEverywhereBelow(route));
+            route.paths().forEach(glob -> nodeOf(glob).addEverywhereBelow(route));
         }
     }
 
@@ -34,8 +32,8 @@ public final class Routes {
 
     /** The rules that a request meets, in the order of the configuration. */
     List<Rule> matching(String method, RequestPaths paths) {
-        Collection<Route> candidates =
-                paths.readings().size() == 1 ? candidates(paths.readings().get(0)) : byRule.values();
+        String plain = paths.plain();
+        Collection<Route> candidates = plain == null ? byRule.values() : candidates(plain);
         List<Rule> rules = new ArrayList<>(2);
         for (Route route : candidates) {
             if (route.matches(method, paths)) {
@@ -49,26 +47,23 @@ public final class Routes {
         return (rule, name) -> paths.variable(requireNonNull(byRule.get(rule)).paths(), name);
     }
 
-    private List<Route> candidates(PathContainer path) {
+    private List<Route> candidates(String path) {
         Node node = root;
-        for (PathContainer.Element element : path.elements()) {
-            if (element instanceof PathContainer.PathSegment segment) {
-                Node child = node.children.get(fold(segment.valueToMatch()));
-                if (child == null) {
-                    break;
-                }
-                node = child;
+        for (int slash = 0; slash >= 0 && slash < path.length() && !node.children.isEmpty(); ) {
+            int next = path.indexOf('/', slash + 1);
+            Node child = node.children.get(fold(path.substring(slash + 1, next < 0 ? path.length() : next)));
+            if (child == null) {
+                break;
             }
+            node = child;
+            slash = next;
         }
         return node.routes;
     }
 
-    private Node nodeOf(PathPattern pattern) {
+    private Node nodeOf(Glob glob) {
         Node node = root;
-        for (String segment : StringUtils.tokenizeToStringArray(pattern.getPatternString(), "/", false, true)) {
-            if (!segment.matches("[^*?{]+")) {
-                break;
-            }
+        for (String segment : StringUtils.tokenizeToStringArray(glob.start(), "/", false, true)) {
             node = node.child(fold(segment));
         }
         return node;
