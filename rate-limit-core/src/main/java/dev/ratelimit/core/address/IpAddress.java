@@ -18,6 +18,8 @@ public record IpAddress(long high, long low) {
             + "|\\[([\\p{XDigit}]*[:.][\\p{XDigit}:.]+)(?:%[^]]*)?](?::\\d+)?"
             + "|([\\p{XDigit}]*:[\\p{XDigit}:.]+)(?:%.*)?");
 
+    private static final Pattern LONE_COLON_AT_AN_END = Pattern.compile("^:(?!:)|(?<!:):$");
+
     /** Reads an address with or without port, brackets and zone. Returns null for anything else. */
     public static @Nullable IpAddress parse(String text) {
         long v4 = dottedQuad(text);
@@ -65,12 +67,12 @@ public record IpAddress(long high, long low) {
                 : new IpAddress(bytes.getLong(), bytes.getLong());
     }
 
-    public boolean isV4() {
+    private boolean isV4() {
         return high == 0 && (low >>> 32 << 32) == IPV4_MAPPED;
     }
 
     /** This address with all but the first {@code bits} of its 128 cleared. */
-    public IpAddress network(int bits) {
+    IpAddress network(int bits) {
         return new IpAddress(high & leadingOnes(bits), low & leadingOnes(bits - 64));
     }
 
@@ -104,7 +106,6 @@ public record IpAddress(long high, long low) {
                 break;
             }
         }
-        return groups.substring(
-                groups.charAt(1) == ':' ? 0 : 1, groups.length() - (groups.charAt(groups.length() - 2) == ':' ? 0 : 1));
+        return LONE_COLON_AT_AN_END.matcher(groups).replaceAll("");
     }
 }

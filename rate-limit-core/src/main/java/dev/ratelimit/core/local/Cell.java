@@ -24,7 +24,7 @@ public class Cell {
 
     private volatile int lock;
 
-    /** The how-manyeth of its table this cell is, which tells its age. */
+    /** Its place in the order in which its table made cells, which tells its age. */
     int serial;
 
     /** The bytes that its table has on its books for it. */

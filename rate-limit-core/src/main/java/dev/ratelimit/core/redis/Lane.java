@@ -11,16 +11,19 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares round trips without a timer or a thread. A call leaves at once while few batches are in flight; otherwise it
+ * Shares round trips without a timer or a thread. A call leaves at once if nothing is in flight; otherwise it mostly
  * waits, and the next reply takes along everything that is waiting.
  */
 final class Lane {
 
-    /** One for Redis to run while the callers of the other wake up. More would only make the batches smaller. */
-    private static final int MOST_IN_FLIGHT = 2;
+    /** Near Redis, one batch runs while the callers of another wake up. More would only make the batches smaller. */
+    private static final int MOST_IN_FLIGHT_NEAR = 2;
+    /** Beside a batch that is about to land, a smaller one would cost a round trip's work and save little time. */
+    private static final int WORTH_A_SECOND_TRIP = 16;
+    /** Far from Redis, the time goes into travel, which batches can do side by side. */
+    private static final int MOST_IN_FLIGHT_FAR = 4;
 
-    private static final int WORTH_A_TRIP = 16;
-    private static final long LONG_TRIP_NANOS = 500_000;
+    private static final long FAR_NANOS = 500_000;
     private static final int MOST_WAITING = 20_000;
 
     private final Function<Batch, CompletableFuture<byte[]>> transport;
@@ -28,7 +31,7 @@ final class Lane {
     private final Deque<Waiting> waiting = new ArrayDeque<>();
     private int inFlight;
     private long batches;
-    private long leftAt;
+    private long quickestTrip;
 
     Lane(Function<Batch, CompletableFuture<byte[]>> transport) {
         this.transport = transport;
@@ -59,8 +62,10 @@ final class Lane {
         if (batch == null) {
             return;
         }
+        long leftAt = System.nanoTime();
         transport.apply(batch).whenComplete((reply, failure) -> {
-            send(landed()); // before the waiters are woken, which takes about as long as a script
+            send(landed(
+                    System.nanoTime() - leftAt)); // before the waiters are woken, which takes about as long as a script
             if (failure == null) {
                 batch.complete(reply);
             } else {
@@ -69,10 +74,12 @@ final class Lane {
         });
     }
 
-    private @Nullable Batch landed() {
+    private @Nullable Batch landed(long trip) {
         lock.lock();
         try {
             inFlight--;
+            // It creeps up, so that it follows a Redis that has moved but not a busy moment.
+            quickestTrip = Math.min(trip, quickestTrip + FAR_NANOS / 100);
             return nextBatch();
         } finally {
             lock.unlock();
@@ -94,15 +101,15 @@ final class Lane {
             return null;
         }
         inFlight++;
-        leftAt = System.nanoTime();
+
         return batch;
     }
 
-    /** Beside a batch that is about to land, a small one would cost a whole round trip's work and save little time. */
     private boolean mayLeave() {
-        return inFlight == 0
-                || (inFlight < MOST_IN_FLIGHT
-                        && (waiting.size() >= WORTH_A_TRIP || System.nanoTime() - leftAt > LONG_TRIP_NANOS));
+        if (quickestTrip > FAR_NANOS) {
+            return inFlight < MOST_IN_FLIGHT_FAR;
+        }
+        return inFlight == 0 || (inFlight < MOST_IN_FLIGHT_NEAR && waiting.size() >= WORTH_A_SECOND_TRIP);
     }
 
     private record Waiting(Call call, CompletableFuture<Reply> reply) {}

@@ -4,12 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Keys;
-import dev.ratelimit.core.OnFailure;
-import dev.ratelimit.core.RateLimiterUnavailableException;
-import dev.ratelimit.core.algorithm.Limit;
 import dev.ratelimit.core.algorithm.Outcome;
-import dev.ratelimit.core.local.Table;
-import dev.ratelimit.core.local.Tables;
 import dev.ratelimit.core.store.Demand;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -17,33 +12,26 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 
-/** Decides a gate's demands: on the views where they suffice, else in Redis, else as each policy says for a failure. */
+/** Decides a gate of several demands: on the views where they suffice, and otherwise lane by lane. */
 final class Gates {
 
     private final Link link;
-    private final Tables<View> tables;
-    private final Sync sync;
+    private final LaneDecider decider;
 
-    Gates(Link link, Tables<View> tables, Sync sync) {
+    Gates(Link link, LaneDecider decider) {
         this.link = link;
-        this.tables = tables;
-        this.sync = sync;
-    }
-
-    Outcome decide(Demand demand, Call.Kind kind) {
-        return decideInLane(List.of(demand), kind, link.deadline()).get(0);
+        this.decider = decider;
     }
 
     List<Outcome> acquireAll(List<Demand> demands) {
-        List<Outcome> local = withViews(demands, views -> decideOnViews(demands, views));
+        List<Outcome> local = decider.withViews(demands, views -> decideOnViews(demands, views));
         if (!local.isEmpty()) {
             return local;
         }
         long deadline = link.deadline();
         return link.lanes() == 1
-                ? decideInLane(demands, Call.Kind.ACQUIRE, deadline)
+                ? decider.decide(demands, Call.Kind.ACQUIRE, deadline)
                 : acquireInTurn(demands, deadline);
     }
 
@@ -107,8 +95,8 @@ final class Gates {
         } finally {
             if (charged < turns.size()) {
                 turns.subList(0, charged)
-                        .forEach(turn -> turn.forEach(
-                                demand -> refund(demand.limit(), requireNonNull(outcomes.get(demand)), deadline)));
+                        .forEach(turn -> turn.forEach(demand ->
+                                decider.refund(demand.limit(), requireNonNull(outcomes.get(demand)), deadline)));
             }
         }
         // A refusal reports every policy as it stands, since Retry-After must hold for all of them.
@@ -128,7 +116,7 @@ final class Gates {
     /** The demands by lane. The global key goes last: overcounting it, however briefly, would hit everyone. */
     private List<List<Demand>> turns(List<Demand> demands) {
         Map<Integer, List<Demand>> byLane = new LinkedHashMap<>();
-        demands.forEach(demand -> byLane.computeIfAbsent(laneOf(demand), lane -> new ArrayList<>())
+        demands.forEach(demand -> byLane.computeIfAbsent(decider.laneOf(demand), lane -> new ArrayList<>())
                 .add(demand));
         List<List<Demand>> turns = new ArrayList<>(byLane.values());
         turns.sort(Comparator.comparing(
@@ -137,144 +125,10 @@ final class Gates {
     }
 
     private boolean take(List<Demand> turn, Call.Kind kind, long deadline, Map<Demand, Outcome> outcomes) {
-        List<Outcome> decided = decideInLane(turn, kind, deadline);
+        List<Outcome> decided = decider.decide(turn, kind, deadline);
         for (int i = 0; i < turn.size(); i++) {
             outcomes.put(turn.get(i), decided.get(i));
         }
         return Demand.admitted(turn, decided);
     }
-
-    private List<Outcome> decideInLane(List<Demand> demands, Call.Kind kind, long deadline) {
-        int lane = link.lanes() == 1 ? 0 : laneOf(demands.get(0));
-        if (link.isUp(lane) && !keepTheirShares(demands, lane)) {
-            List<Call.Step> steps = new ArrayList<>(demands.size());
-            demands.forEach(demand -> steps.add(step(demand, lane)));
-            Call call = new Call(kind, steps);
-            Reply reply = link.await(lane, call, deadline);
-            List<Outcome> outcomes = new ArrayList<>(demands.size());
-            for (int i = 0; i < demands.size(); i++) {
-                sync.settle(call, i, reply);
-                if (reply != null) {
-                    Receipt receipt = new Receipt(
-                            SharedCounters.of(demands.get(i)).table,
-                            demands.get(i).key());
-                    if (steps.get(i).backlog() == null) {
-                        show(receipt, reply, i, call);
-                    }
-                    outcomes.add(reply.outcome(i, call, receipt));
-                }
-            }
-            if (reply != null) {
-                return outcomes;
-            }
-        }
-        return withViews(demands, views -> decideAlone(demands, views, kind, link.now(lane)));
-    }
-
-    private boolean keepTheirShares(List<Demand> demands, int lane) {
-        return link.isRecovering(lane)
-                && withViews(demands, views -> views.stream().anyMatch(sync::keepsItsShare));
-    }
-
-    private Call.Step step(Demand demand, int lane) {
-        View view = SharedCounters.of(demand).table.lock(demand.key(), demand.limit());
-        try {
-            return new Call.Step(
-                    demand.limit(),
-                    view.client,
-                    demand.cost(),
-                    view.hasBacklog() ? view.takeBacklog(link.now(lane)) : null);
-        } finally {
-            view.unlock();
-        }
-    }
-
-    private List<Outcome> decideAlone(List<Demand> demands, List<View> views, Call.Kind kind, long now) {
-        if (kind == Call.Kind.ACQUIRE) {
-            List<Outcome> looked = decideAlone(demands, views, Call.Kind.PEEK, now);
-            if (!Demand.admitted(demands, looked)) {
-                return looked;
-            }
-        }
-        List<Outcome> outcomes = new ArrayList<>(demands.size());
-        for (int i = 0; i < demands.size(); i++) {
-            Demand demand = demands.get(i);
-            OnFailure onFailure = SharedCounters.of(demand).onFailure;
-            if (onFailure == OnFailure.LOCAL || kind == Call.Kind.CHARGE) {
-                outcomes.add(views.get(i)
-                        .ration(
-                                demand.limit(),
-                                now,
-                                demand.cost(),
-                                link.census().instances(),
-                                kind));
-                sync.enqueue(views.get(i));
-            } else if (onFailure == OnFailure.ALLOW || demand.limit().shadow()) {
-                outcomes.add(Outcome.UNLIMITED);
-            } else {
-                throw new RateLimiterUnavailableException();
-            }
-        }
-        return outcomes;
-    }
-
-    /** A refund that cannot reach Redis is lost, which errs toward limiting. */
-    void refund(Limit limit, Outcome charge, long deadline) {
-        if (limit.algorithm() == Algorithm.LEAKY_BUCKET) {
-            return;
-        }
-        if (charge.receipt() instanceof Receipt receipt) {
-            Call call = refundCall(limit, Client.of(receipt.key()), charge, false);
-            Reply reply = link.await(link.laneOf(call.steps().get(0).client()), call, deadline);
-            if (reply != null) {
-                show(receipt, reply, 0, call);
-            }
-        } else if (charge.receipt() instanceof Backlog backlog) {
-            refundBacklog(limit, charge, backlog, deadline);
-        }
-    }
-
-    private void refundBacklog(Limit limit, Outcome charge, Backlog backlog, long deadline) {
-        View view = backlog.view;
-        int lane = link.laneOf(view.client);
-        if (!view.lock()) {
-            return; // replenished or reset since
-        }
-        boolean withdrawn = view.withdraw(backlog, limit, link.now(lane), charge);
-        view.unlock();
-        if (!withdrawn) {
-            Call call = refundCall(limit, view.client, charge, true);
-            Reply reply = link.await(lane, call, deadline);
-            if (reply != null && view.lock()) {
-                sync.show(view, reply, 0, call);
-                view.unlock();
-            }
-        }
-    }
-
-    private static Call refundCall(Limit limit, Client client, Outcome charge, boolean late) {
-        return new Call(
-                Call.Kind.REFUND,
-                List.of(new Call.Step(limit, client, charge.charged(), null, charge.chargedAt(), late)));
-    }
-
-    private void show(Receipt receipt, Reply reply, int index, Call call) {
-        View view = receipt.table().lock(receipt.key(), call.steps().get(index).limit());
-        try {
-            sync.show(view, reply, index, call);
-        } finally {
-            receipt.table().unlock(view);
-        }
-    }
-
-    private int laneOf(Demand demand) {
-        return link.laneOf(SharedCounters.of(demand).table.cell(demand.key(), demand.limit()).client);
-    }
-
-    private <T> T withViews(List<Demand> demands, Function<List<View>, T> action) {
-        return tables.withLocked(demands, demand -> SharedCounters.of(demand).table, action);
-    }
-
-    /** Finds the counter of a charge that Redis made. Its view may have been dropped and made anew meanwhile. */
-    private record Receipt(Table<View> table, String key) {}
 }

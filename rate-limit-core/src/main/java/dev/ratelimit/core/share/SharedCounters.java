@@ -19,15 +19,16 @@ final class SharedCounters implements Counters {
     private final double tolerance;
     private final Link link;
     private final Sync sync;
-    private final Gates gates;
+    private final LaneDecider decider;
 
-    SharedCounters(Table<View> table, double tolerance, OnFailure onFailure, Link link, Sync sync, Gates gates) {
+    SharedCounters(
+            Table<View> table, double tolerance, OnFailure onFailure, Link link, Sync sync, LaneDecider decider) {
         this.table = table;
         this.tolerance = tolerance;
         this.onFailure = onFailure;
         this.link = link;
         this.sync = sync;
-        this.gates = gates;
+        this.decider = decider;
     }
 
     static SharedCounters of(Demand demand) {
@@ -87,22 +88,22 @@ final class SharedCounters implements Counters {
         } finally {
             view.unlock();
         }
-        return gates.decide(new Demand(this, limit, key, cost), Call.Kind.ACQUIRE);
+        return decider.decide(new Demand(this, limit, key, cost), Call.Kind.ACQUIRE);
     }
 
     @Override
     public Outcome peek(Limit limit, String key) {
-        return gates.decide(new Demand(this, limit, key, 1), Call.Kind.PEEK);
+        return decider.decide(new Demand(this, limit, key, 1), Call.Kind.PEEK);
     }
 
     @Override
     public Outcome charge(Limit limit, String key, long cost) {
-        return gates.decide(new Demand(this, limit, key, cost), Call.Kind.CHARGE);
+        return decider.decide(new Demand(this, limit, key, cost), Call.Kind.CHARGE);
     }
 
     @Override
     public void refund(Limit limit, Outcome outcome) {
-        gates.refund(limit, outcome, link.deadline());
+        decider.refund(limit, outcome, link.deadline());
     }
 
     @Override

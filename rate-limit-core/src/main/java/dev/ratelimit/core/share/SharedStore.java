@@ -39,6 +39,7 @@ public final class SharedStore implements Store {
     private final Remote remote;
     private final Sharing sharing;
     private final Tables<View> tables;
+    private final LaneDecider decider;
     private final Gates gates;
     private final List<Background> threads = new ArrayList<>();
 
@@ -49,7 +50,8 @@ public final class SharedStore implements Store {
         link = toRemote;
         tables = new Tables<>(() -> toRemote.now(0), maxSize, View::new);
         sync = new Sync(link, tables);
-        gates = new Gates(link, tables, sync);
+        decider = new LaneDecider(link, tables, sync);
+        gates = new Gates(link, decider);
     }
 
     /** Connects if it can, and starts the background work either way. */
@@ -91,7 +93,7 @@ public final class SharedStore implements Store {
         double tolerance =
                 Limit.canBeTolerant(policy.algorithm()) ? policy.tolerance().orElse(sharing.tolerance()) : 0;
         OnFailure onFailure = policy.onFailure().orElse(sharing.onFailure());
-        return new SharedCounters(tables.open(Limit.of(policy)), tolerance, onFailure, link, sync, gates);
+        return new SharedCounters(tables.open(Limit.of(policy)), tolerance, onFailure, link, sync, decider);
     }
 
     @Override

@@ -15,7 +15,7 @@ import org.springframework.data.redis.connection.ReturnType;
 final class BlockingClient implements ScriptClient {
 
     /** Enough for every lane of a Cluster to have all its batches in flight. */
-    private static final int MOST_THREADS = 256;
+    private static final int MOST_THREADS = 264;
 
     private final RedisConnectionFactory factory;
     private final boolean cluster;

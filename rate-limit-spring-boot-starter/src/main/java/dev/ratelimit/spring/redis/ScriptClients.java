@@ -7,11 +7,11 @@ import org.springframework.data.redis.connection.jedis.JedisConnectionFactory;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 
 /** Chooses how to reach Redis through the application's connection factory, which is used but never reconfigured. */
-public final class ScriptClients {
+final class ScriptClients {
 
     private ScriptClients() {}
 
-    public static ScriptClient of(RedisConnectionFactory factory, Duration timeout) {
+    static ScriptClient of(RedisConnectionFactory factory, Duration timeout) {
         if (factory instanceof LettuceConnectionFactory lettuce) {
             return new LettuceClient(lettuce);
         }
