@@ -1,6 +1,5 @@
 package dev.ratelimit.spring.rule;
 
-import org.springframework.security.core.userdetails.User;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.core.Keys;
