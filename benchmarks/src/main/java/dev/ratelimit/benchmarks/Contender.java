@@ -14,7 +14,7 @@ import org.springframework.util.Assert;
 /** A limiter with one budget for each key, ready to be asked. */
 record Contender(Predicate<String> limiter, AutoCloseable resources) {
 
-    /** Never used up in a run, and so slow to come back that every client keeps its state. */
+    /** In a {@link #YEAR}: never used up in a run, and refilled at about 30 a second. */
     static final int AMPLE = 1_000_000_000;
 
     static final Duration YEAR = Duration.ofDays(365);

@@ -1,8 +1,11 @@
 package dev.ratelimit.benchmarks;
 
 import dev.ratelimit.spring.RateLimited;
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.api.sync.RedisCommands;
 import jakarta.servlet.Filter;
 import jakarta.servlet.http.HttpServletResponse;
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
@@ -37,10 +40,21 @@ public class HttpApplication {
         }
     }
 
-    /** The floor: the same five headers with fixed values, and no limiter. */
+    /** The floor for an exact limiter: each request waits for one round trip to Redis. */
     @Bean
-    @ConditionalOnProperty("headers-only")
-    Filter headersOnly() {
+    @ConditionalOnProperty("floor.ping")
+    Filter ping(@Value("${spring.data.redis.url}") String url) {
+        RedisCommands<String, String> redis = RedisClient.create(url).connect().sync();
+        return (request, response, chain) -> {
+            redis.ping();
+            chain.doFilter(request, response);
+        };
+    }
+
+    /** The floor for any limiter: the same five headers with fixed values. */
+    @Bean
+    @ConditionalOnProperty("floor.headers")
+    Filter headers() {
         return (request, servletResponse, chain) -> {
             HttpServletResponse response = (HttpServletResponse) servletResponse;
             response.setHeader("X-RateLimit-Limit", "1000000000");

@@ -16,59 +16,69 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.util.Assert;
 
-/** Loads the same application with and without the limiter. The runs take turns, so that the machine's drift hits all. */
+/** Loads the same application with and without the limiter. */
 final class HttpComparison {
 
-    private static final int WARM_UP_SECONDS = 30;
-    private static final int ROUNDS = 7;
+    /** What the JIT compiler makes of an application moves its speed by more than the limiter does. */
+    private static final int STARTS = 5;
+
+    private static final List<String> PATHS = List.of("filter", "annotation");
+    private static final String NONE = "no limiter";
     private static final Pattern RESULT = Pattern.compile("(?s)99%\\s+([\\d.]+)(us|ms|s).*Requests/sec:\\s+([\\d.]+)");
 
     private HttpComparison() {}
 
     static void run() throws IOException, InterruptedException {
-        try (Processes processes = new Processes()) {
-            String redis = "--spring.data.redis.port=" + processes.redis();
-            String shared = "--rate-limit.store=redis";
-            Map<String, Integer> ports = new LinkedHashMap<>();
-            String without = "--spring.autoconfigure.exclude=" + RateLimitAutoConfiguration.class.getName();
-            ports.put("none", start(processes, without));
-            ports.put("headers only", start(processes, without, "--headers-only=true"));
-            ports.put("local", start(processes));
-            ports.put(
-                    "tolerant Redis",
-                    start(
-                            processes,
-                            redis,
-                            shared,
-                            "--rate-limit.redis.key-prefix=tolerant",
-                            "--rate-limit.redis.tolerance=0.1"));
-            ports.put("exact Redis", start(processes, redis, shared, "--rate-limit.redis.key-prefix=exact"));
-            for (String path : List.of("filter", "annotation")) {
-                ports.values().forEach(port -> load(port, path, WARM_UP_SECONDS));
-            }
-            for (String path : List.of("filter", "annotation")) {
-                compare(path, ports);
+        Map<String, List<String>> setUps = setUps();
+        Map<String, Results> byPath = new LinkedHashMap<>();
+        PATHS.forEach(path -> byPath.put(path, new Results()));
+        for (int i = 0; i < STARTS; i++) {
+            try (Processes processes = new Processes()) {
+                int redis = processes.redis();
+                Map<String, Integer> ports = new LinkedHashMap<>();
+                for (Map.Entry<String, List<String>> setUp : setUps.entrySet()) {
+                    ports.put(setUp.getKey(), warmUp(start(processes, redis, setUp.getValue())));
+                }
+                byPath.forEach((path, results) -> measure(ports, path, results));
             }
         }
-    }
-
-    private static void compare(String path, Map<String, Integer> ports) {
-        Map<String, List<Result>> results = new LinkedHashMap<>();
-        for (int round = 0; round < ROUNDS; round++) {
-            ports.forEach((name, port) ->
-                    results.computeIfAbsent(name, absent -> new ArrayList<>()).add(load(port, path, 3)));
-        }
-        System.out.println("\nHTTP, " + path);
-        double unlimited = Rate.of(requireNonNull(results.get("none")).stream().mapToDouble(Result::perSecond))
-                .median();
-        results.forEach((name, runs) -> {
-            Rate rate = Rate.of(runs.stream().mapToDouble(Result::perSecond));
-            double p99 = Rate.of(runs.stream().mapToDouble(Result::p99Millis)).median();
-            System.out.printf("  %-24s %-16s p99 %.2f ms, share %.2f%n", name, rate, p99, rate.median() / unlimited);
+        byPath.forEach((path, results) -> {
+            results.print("HTTP, " + path);
+            setUps.keySet().stream()
+                    .skip(1)
+                    .forEach(name ->
+                            System.out.printf("  => %s: share %.2f%n", name, results.rate(name) / results.rate(NONE)));
         });
     }
 
-    private static int start(Processes processes, String... options) throws IOException, InterruptedException {
+    private static Map<String, List<String>> setUps() {
+        String without = "--spring.autoconfigure.exclude=" + RateLimitAutoConfiguration.class.getName();
+        Map<String, List<String>> setUps = new LinkedHashMap<>();
+        setUps.put(NONE, List.of(without));
+        setUps.put("headers", List.of(without, "--floor.headers=true"));
+        setUps.put("local", List.of());
+        setUps.put("tolerant Redis", List.of("--rate-limit.store=redis", "--rate-limit.redis.tolerance=0.1"));
+        setUps.put("headers and PING", List.of(without, "--floor.headers=true", "--floor.ping=true"));
+        setUps.put("exact Redis", List.of("--rate-limit.store=redis"));
+        return setUps;
+    }
+
+    /** Mostly on few connections, which leave the compiler's threads more of the CPU. */
+    private static int warmUp(int port) {
+        for (int connections : new int[] {2, 2, 64}) {
+            PATHS.forEach(path -> load(port, path, connections, 4));
+        }
+        return port;
+    }
+
+    private static void measure(Map<String, Integer> ports, String path, Results results) {
+        Results turns = Results.inTurns(
+                List.copyOf(ports.keySet()), name -> load(requireNonNull(ports.get(name)), path, 64, 2));
+        ports.keySet().forEach(name -> results.add(name, turns.median(name)));
+    }
+
+    private static int start(Processes processes, int redis, List<String> options)
+            throws IOException, InterruptedException {
         int port = Processes.freePort();
         String classpath = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
                 .map(entry -> new File(entry).getAbsolutePath())
@@ -82,24 +92,30 @@ final class HttpComparison {
                 HttpApplication.class.getName(),
                 "--server.address=127.0.0.1",
                 "--server.port=" + port,
+                "--spring.data.redis.url=redis://127.0.0.1:" + redis,
+                "--rate-limit.redis.key-prefix=" + port,
                 "--rate-limit.redis.on-failure=refuse",
                 "--rate-limit.redis.timeout=10s",
                 "--rate-limit.policies.p.paths=/filter",
                 "--rate-limit.policies.p.limit=" + Contender.AMPLE,
                 "--rate-limit.policies.p.period=365d"));
-        command.addAll(List.of(options));
+        command.addAll(options);
         processes.serve(port, command);
         return port;
     }
 
-    private static Result load(int port, String path, int seconds) {
+    private static Sample load(int port, String path, int connections, int seconds) {
         String output = Processes.output(
-                "wrk", "-t1", "-c64", "-d" + seconds + "s", "--latency", "http://127.0.0.1:" + port + "/" + path);
+                "wrk",
+                "-t1",
+                "-c" + connections,
+                "-d" + seconds + "s",
+                "--latency",
+                "http://127.0.0.1:" + port + "/" + path);
         Matcher result = RESULT.matcher(output);
         Assert.state(result.find() && !output.contains("Non-2xx"), output);
         double toMillis = result.group(2).equals("us") ? 0.001 : result.group(2).equals("ms") ? 1 : 1000;
-        return new Result(Double.parseDouble(result.group(3)), Double.parseDouble(result.group(1)) * toMillis);
+        return new Sample(
+                Double.parseDouble(result.group(3)), Double.parseDouble(result.group(1)) * toMillis, Double.NaN);
     }
-
-    private record Result(double perSecond, double p99Millis) {}
 }

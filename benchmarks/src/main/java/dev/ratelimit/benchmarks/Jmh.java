@@ -7,12 +7,12 @@ import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 
-/** Runs one benchmark in a JVM of its own, for five measurements of a second. */
+/** Runs one benchmark in a JVM of its own, for three measurements of a second. */
 final class Jmh {
 
     private Jmh() {}
 
-    static Rate run(String benchmark, int threads, int warmUpSeconds, Map<String, ?> parameters) {
+    static Sample run(String benchmark, int threads, int warmUpSeconds, Map<String, ?> parameters) {
         ChainedOptionsBuilder options = new OptionsBuilder()
                 .include(benchmark)
                 .threads(threads)
@@ -20,16 +20,17 @@ final class Jmh {
                 .jvmArgs("-Xms4g", "-Xmx4g", "-XX:+AlwaysPreTouch")
                 .warmupIterations(warmUpSeconds)
                 .warmupTime(TimeValue.seconds(1))
-                .measurementIterations(5)
+                .measurementIterations(3)
                 .measurementTime(TimeValue.seconds(1))
                 .shouldFailOnError(true)
                 .output("benchmarks/target/jmh.log");
         parameters.forEach((name, value) -> options.param(name, value.toString()));
         try {
-            return Rate.of(new Runner(options.build())
+            return Sample.median(new Runner(options.build())
                     .runSingle().getAggregatedResult().getIterationResults().stream()
-                            .mapToDouble(
-                                    iteration -> iteration.getPrimaryResult().getScore()));
+                            .map(iteration ->
+                                    new Sample(iteration.getPrimaryResult().getScore()))
+                            .toList());
         } catch (RunnerException e) {
             throw new IllegalStateException("See benchmarks/target/jmh.log", e);
         }

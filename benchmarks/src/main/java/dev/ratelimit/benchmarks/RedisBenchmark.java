@@ -1,8 +1,9 @@
 package dev.ratelimit.benchmarks;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ThreadLocalRandom;
@@ -19,12 +20,10 @@ import org.openjdk.jmh.infra.IterationParams;
 import org.openjdk.jmh.runner.IterationType;
 import org.springframework.util.Assert;
 
-/** One decision for a random key, against Redis. It leaves the count of decisions and the p99 in {@link #REPORT}. */
+/** One decision for a random key, against Redis. It leaves a {@link Report} behind. */
 @State(Scope.Benchmark)
 @SuppressWarnings("NullAway.Init")
 public class RedisBenchmark {
-
-    static final Path REPORT = Path.of("benchmarks", "target", "latency");
 
     @Param("token-bucket")
     public String contender;
@@ -85,7 +84,26 @@ public class RedisBenchmark {
         clients.forEach(client -> all.add(client.nanos));
         long decisions =
                 keys + clients.stream().mapToLong(client -> client.decisions).sum();
-        Files.write(REPORT, List.of(Long.toString(decisions), Long.toString(all.getValueAtPercentile(99))));
+        new Report(decisions, all.getValueAtPercentile(99)).write();
         subject.resources().close();
+    }
+
+    /** What JMH does not measure, handed from its JVM to the comparison's in a file. */
+    record Report(long decisions, long p99Nanos) {
+
+        private static final Path FILE = Path.of("benchmarks", "target", "report");
+
+        void write() throws IOException {
+            Files.writeString(FILE, decisions + " " + p99Nanos);
+        }
+
+        static Report read() {
+            try {
+                String[] numbers = Files.readString(FILE).split(" ", 2);
+                return new Report(Long.parseLong(numbers[0]), Long.parseLong(numbers[1]));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
     }
 }
