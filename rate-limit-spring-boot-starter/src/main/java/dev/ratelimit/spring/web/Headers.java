@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.web;
 
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.Policy;
 import dev.ratelimit.spring.rule.HeaderFamily;
 import dev.ratelimit.spring.rule.Verdict;
 import jakarta.servlet.http.HttpServletResponse;
@@ -27,15 +28,16 @@ final class Headers {
 
     static void describe(List<Verdict> verdicts, HttpServletResponse response) {
         Verdict tightest = null;
-        StringBuilder policies = new StringBuilder(96);
-        StringBuilder states = new StringBuilder(96);
+        String policies = "";
+        String states = "";
         for (Verdict verdict : listed(verdicts)) {
             if (verdict.headers().contains(HeaderFamily.X_RATELIMIT)
                     && (tightest == null || isTighter(verdict, tightest))) {
                 tightest = verdict;
             }
             if (verdict.headers().contains(HeaderFamily.IETF)) {
-                appendItems(verdict, policies, states);
+                policies = joined(policies, policyItem(verdict));
+                states = joined(states, stateItem(verdict));
             }
         }
         if (tightest != null) {
@@ -47,8 +49,8 @@ final class Headers {
                     Long.toString(decision.resetAt().plusNanos(999_999_999).getEpochSecond()));
         }
         if (!policies.isEmpty()) {
-            response.setHeader(POLICY, policies.toString());
-            response.setHeader(STATE, states.toString());
+            response.setHeader(POLICY, policies);
+            response.setHeader(STATE, states);
         }
         exposeIfAllowed(response);
     }
@@ -83,30 +85,25 @@ final class Headers {
     }
 
     /** Labels are made of letters, digits and dashes, so they need no escaping. */
-    private static void appendItems(Verdict verdict, StringBuilder policies, StringBuilder states) {
+    private static String policyItem(Verdict verdict) {
+        Policy policy = verdict.decision().policy();
+        return policy.period().toNanosPart() == 0
+                ? '"' + verdict.label() + "\";q=" + policy.limit() + ";w="
+                        + policy.period().toSeconds()
+                : '"' + verdict.label() + "\";q=" + policy.limit();
+    }
+
+    /** Drafts 10 and 11 call the parameters r and t, draft 12 a and w. */
+    private static String stateItem(Verdict verdict) {
         Decision decision = verdict.decision();
-        Duration period = decision.policy().period();
-        String opening = policies.isEmpty() ? "\"" : ", \"";
-        policies.append(opening)
-                .append(verdict.label())
-                .append("\";q=")
-                .append(decision.policy().limit());
-        if (period.toNanosPart() == 0) {
-            policies.append(";w=").append(period.toSeconds());
-        }
+        long remaining = decision.remaining();
         long seconds =
                 secondsUp(decision.retryAfter().filter(wait -> !wait.isZero()).orElseGet(decision::resetAfter));
-        // Drafts 10 and 11 call them r and t, draft 12 a and w.
-        states.append(opening)
-                .append(verdict.label())
-                .append("\";r=")
-                .append(decision.remaining())
-                .append(";t=")
-                .append(seconds)
-                .append(";a=")
-                .append(decision.remaining())
-                .append(";w=")
-                .append(seconds);
+        return '"' + verdict.label() + "\";r=" + remaining + ";t=" + seconds + ";a=" + remaining + ";w=" + seconds;
+    }
+
+    private static String joined(String list, String item) {
+        return list.isEmpty() ? item : list + ", " + item;
     }
 
     static void retryAfter(Duration wait, HttpServletResponse response) {
