@@ -64,8 +64,8 @@ final class Lane {
         }
         long leftAt = System.nanoTime();
         transport.apply(batch).whenComplete((reply, failure) -> {
-            send(landed(
-                    System.nanoTime() - leftAt)); // before the waiters are woken, which takes about as long as a script
+            // Before the waiters are woken, which takes about as long as a script.
+            send(landed(System.nanoTime() - leftAt));
             if (failure == null) {
                 batch.complete(reply);
             } else {

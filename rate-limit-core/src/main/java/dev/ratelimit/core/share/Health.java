@@ -1,9 +1,5 @@
 package dev.ratelimit.core.share;
 
-import dev.ratelimit.core.Policy;
-import dev.ratelimit.core.TimeSource;
-import dev.ratelimit.core.algorithm.Limit;
-import dev.ratelimit.core.algorithm.Usage;
 import dev.ratelimit.core.store.Throttle;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -28,26 +24,19 @@ final class Health {
     private static final System.Logger LOG = System.getLogger(SharedStore.class.getName());
     private static final Pattern LASTING_FAULT = Pattern.compile(
             "WRONGPASS|NOAUTH|NOPERM|\\bACL\\b|\\bAUTH\\b|user executing the script|SSLHandshake|unknown command");
-    private static final Limit ANNOUNCEMENTS = Limit.of(Policy.builder("log")
-            .limit(1)
-            .period(Duration.ofMinutes(1))
-            .burst(5)
-            .build());
-
     private final AtomicReferenceArray<State> lanes;
-    private final TimeSource time;
+
     private final Throttle lastingFaults = new Throttle(Duration.ofMinutes(5));
     private final ReentrantLock lock = new ReentrantLock();
     /** A Redis that comes and goes must not fill the log. */
-    private final Usage announcements = Usage.none(ANNOUNCEMENTS);
+    private final Throttle announcements = new Throttle(Duration.ofMinutes(1), 5);
 
     private volatile int lanesDown;
     private boolean announced;
 
-    Health(int laneCount, TimeSource time) {
+    Health(int laneCount) {
         lanes = new AtomicReferenceArray<>(
                 Collections.nCopies(laneCount, State.UP).toArray(State[]::new));
-        this.time = time;
     }
 
     State of(int lane) {
@@ -75,9 +64,7 @@ final class Health {
         try {
             boolean began = lanes.compareAndSet(lane, State.SUSPECT, State.DOWN) && addLanesDown(1) == 1;
             if (began) {
-                announced = announcements
-                        .acquire(ANNOUNCEMENTS, time.epochMicros(), 1, this)
-                        .fits();
+                announced = announcements.isDue();
             }
             String cause = describe(failure);
             if (LASTING_FAULT.matcher(cause).find() && lastingFaults.isDue()) {

@@ -44,7 +44,7 @@ final class Link {
         this.time = time;
         timeoutNanos = sharing.timeout().toNanos();
         lanes = remote.lanes();
-        health = new Health(lanes, time);
+        health = new Health(lanes);
         census = new Census(sharing.minInstances(), time);
         skews = new AtomicLongArray(lanes);
         recoveryEnds = new AtomicLongArray(lanes);

@@ -7,16 +7,25 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class Throttle {
 
     private final long intervalNanos;
-    private final AtomicLong next = new AtomicLong(System.nanoTime());
+    private final long headStartNanos;
+    private final AtomicLong next;
 
     public Throttle(Duration interval) {
-        intervalNanos = interval.toNanos();
+        this(interval, 1);
     }
 
-    /** True on the first call, and then at most once in each interval. */
+    /** After a quiet time, up to {@code burst} messages may come at once. */
+    public Throttle(Duration interval, int burst) {
+        intervalNanos = interval.toNanos();
+        headStartNanos = (burst - 1) * intervalNanos;
+        next = new AtomicLong(System.nanoTime() - headStartNanos);
+    }
+
+    /** True on the first call, and in the long run at most once in each interval. */
     public boolean isDue() {
         long now = System.nanoTime();
         long due = next.get();
-        return now - due >= 0 && next.compareAndSet(due, now + intervalNanos);
+        long overdue = now - due;
+        return overdue >= 0 && next.compareAndSet(due, now - Math.min(overdue, headStartNanos) + intervalNanos);
     }
 }

@@ -1,13 +1,9 @@
 package dev.ratelimit.spring.rule;
 
 import dev.ratelimit.core.Claim;
-import dev.ratelimit.core.Decision;
-import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -62,39 +58,23 @@ public final class Gate {
         if (claims.isEmpty()) {
             return null;
         }
-        return new Passage(
-                caller,
-                applied,
-                mayWait.isEmpty() ? limiters.tryAcquireAll(claims) : decideAndHold(claims, mayWait, applied));
+        return mayWait.isEmpty() ? decide(caller, applied, claims) : decideAndHold(caller, applied, claims, mayWait);
+    }
+
+    private Passage decide(Caller caller, List<Rule> rules, List<Claim> claims) {
+        return new Passage(caller, rules, limiters.tryAcquireAll(claims));
     }
 
     /** The seat is taken before the decision, because a leaky bucket's charge cannot be handed back. */
-    private List<Decision> decideAndHold(List<Claim> claims, Set<String> keys, List<Rule> rules) {
+    private Passage decideAndHold(Caller caller, List<Rule> rules, List<Claim> claims, Set<String> keys) {
         if (!room.enter(keys)) {
             claims.replaceAll(claim -> claim.mayWait() ? claim.withoutWaiting() : claim);
-            return limiters.tryAcquireAll(claims);
+            return decide(caller, rules, claims);
         }
         try {
-            return hold(limiters.tryAcquireAll(claims), rules);
+            return decide(caller, rules, claims).hold();
         } finally {
             room.leave(keys);
-        }
-    }
-
-    private static List<Decision> hold(List<Decision> decisions, List<Rule> rules) {
-        Decision slowest = Collections.max(decisions, Comparator.comparing(Decision::delay));
-        try {
-            if (!slowest.delay().isZero()) {
-                slowest.await();
-            }
-            return decisions;
-        } catch (RateLimitExceededException interrupted) {
-            for (int i = 0; i < decisions.size(); i++) {
-                rules.get(i).limiter().refund(decisions.get(i));
-            }
-            return decisions.stream()
-                    .map(decision -> decision == slowest ? interrupted.decision() : decision)
-                    .toList();
         }
     }
 }

@@ -3,7 +3,10 @@ package dev.ratelimit.spring.rule;
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.RateLimitExceededException;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What a gate decided for one call. */
@@ -17,6 +20,22 @@ public final class Passage {
         this.caller = caller;
         this.rules = rules;
         this.decisions = decisions;
+    }
+
+    /** Holds the thread for the longest delay. An interrupt turns the passage into a refusal, and refunds it. */
+    Passage hold() {
+        Decision slowest = Collections.max(decisions, Comparator.comparing(Decision::delay));
+        try {
+            if (!slowest.delay().isZero()) {
+                slowest.await();
+            }
+            return this;
+        } catch (RateLimitExceededException interrupted) {
+            refund(rule -> true);
+            List<Decision> refused = new ArrayList<>(decisions);
+            Collections.replaceAll(refused, slowest, interrupted.decision());
+            return new Passage(caller, rules, refused);
+        }
     }
 
     public boolean allowed() {
@@ -66,8 +85,12 @@ public final class Passage {
     /** Refunds the rules that say so, now that the call has ended. */
     public void settle(int status, @Nullable Throwable exception) {
         caller.ended(status, exception);
+        refund(rule -> rule.refunds(caller));
+    }
+
+    private void refund(Predicate<Rule> which) {
         for (int i = 0; i < rules.size(); i++) {
-            if (rules.get(i).refunds(caller)) {
+            if (which.test(rules.get(i))) {
                 rules.get(i).limiter().refund(decisions.get(i));
             }
         }
