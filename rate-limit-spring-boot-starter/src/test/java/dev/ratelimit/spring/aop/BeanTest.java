@@ -23,6 +23,12 @@ import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.cache.concurrent.ConcurrentMapCacheManager;
 import org.springframework.context.annotation.Bean;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.TransactionStatus;
+import org.springframework.transaction.annotation.EnableTransactionManagement;
+import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.support.SimpleTransactionStatus;
 
 class BeanTest {
 
@@ -70,6 +76,14 @@ class BeanTest {
             return result;
         }
 
+        @RateLimited(name = "paced", limit = 1, period = "1m", maxWait = "1h", key = "global")
+        @RateLimited("shared")
+        public void paced() {}
+
+        @Transactional
+        @OncePerMinute
+        public void transactional() {}
+
         @Cacheable("answers")
         @OncePerMinute
         public String cached() {
@@ -77,7 +91,24 @@ class BeanTest {
         }
     }
 
+    static class CountedTransactions implements PlatformTransactionManager {
+        int begun;
+
+        @Override
+        public TransactionStatus getTransaction(TransactionDefinition definition) {
+            begun++;
+            return new SimpleTransactionStatus();
+        }
+
+        @Override
+        public void commit(TransactionStatus status) {}
+
+        @Override
+        public void rollback(TransactionStatus status) {}
+    }
+
     @EnableCaching
+    @EnableTransactionManagement
     static class Beans {
         @Bean
         CacheManager caches() {
@@ -99,7 +130,8 @@ class BeanTest {
     }
 
     @AutoClose
-    private final App app = App.with(Service.class, Beans.class, InheritingMailer.class, PlainMailer.class)
+    private final App app = App.with(
+                    Service.class, Beans.class, CountedTransactions.class, InheritingMailer.class, PlainMailer.class)
             .withoutWeb()
             .policy("shared", "limit=3", "period=1m", "key=global")
             .start();
@@ -157,6 +189,23 @@ class BeanTest {
                 .start()) {
             assertThat(admitted(() -> proxied.bean(Consumer.class).accept("a"))).isOne();
         }
+    }
+
+    @Test
+    void anInterruptedWaitIsARefusalAndRefundsTheWholeGate() {
+        service.paced();
+        Thread.currentThread().interrupt();
+        Throwable thrown = catchThrowable(service::paced);
+        assertThat(Thread.interrupted()).isTrue();
+        assertThat(thrown).isInstanceOf(RateLimitExceededException.class).hasMessageContaining("paced");
+        assertThat(app.limiter("paced").peek(Keys.GLOBAL).resetAfter()).hasMinutes(1);
+        assertThat(app.limiter("shared").peek(Keys.GLOBAL).remaining()).isEqualTo(2);
+    }
+
+    @Test
+    void aRefusedCallBeginsNoTransaction() {
+        assertThat(admitted(service::transactional)).isOne();
+        assertThat(app.bean(CountedTransactions.class).begun).isOne();
     }
 
     @Test

@@ -185,15 +185,31 @@ class FaultTest {
     void clusterPrimaryKilled() {
         RedisCluster cluster = closing(new RedisCluster(1));
         startInstances(cluster.properties());
+        survives(cluster.nodes.get(0)::kill, () -> awaitFailover(cluster), true);
+    }
+
+    /** The Redis clients wait out their own timeout on the frozen node before they learn of its successor. */
+    @Test
+    void clusterPrimaryFrozen() {
+        RedisCluster cluster = closing(new RedisCluster(1));
+        startInstances(Stream.concat(Stream.of(cluster.properties()), Stream.of("spring.data.redis.timeout=2s"))
+                .toArray(String[]::new));
         survives(
-                cluster.nodes.get(0)::kill,
-                () -> await().atMost(ofSeconds(30))
-                        .until(() -> cluster.nodes.stream()
-                                        .skip(1)
-                                        .filter(node -> node.cli("ROLE").startsWith("master"))
-                                        .count()
-                                == 3),
+                () -> cluster.nodes.get(0).signal("STOP"),
+                () -> {
+                    awaitFailover(cluster);
+                    awaitDegraded(false, ofSeconds(20));
+                },
                 true);
+    }
+
+    private static void awaitFailover(RedisCluster cluster) {
+        await().atMost(ofSeconds(30))
+                .until(() -> cluster.nodes.stream()
+                                .skip(1)
+                                .filter(node -> node.cli("ROLE").startsWith("master"))
+                                .count()
+                        == 3);
     }
 
     @Test
