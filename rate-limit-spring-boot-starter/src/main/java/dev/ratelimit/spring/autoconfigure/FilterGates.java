@@ -147,7 +147,10 @@ final class FilterGates {
         Map<String, Class<?>> types = new TreeMap<>();
         variablesOf(paths.get(0)).forEach(name -> types.put(name, String.class));
         paths.forEach(path -> types.keySet().retainAll(variablesOf(path)));
-        return new Scope(types, "Use a variable that each of the paths has, as /{name}; they share " + types.keySet());
+        return new Scope(
+                types,
+                "Use a variable that each of the paths has, as /{name}; they share "
+                        + (types.isEmpty() ? "none" : types.keySet()));
     }
 
     private static List<String> variablesOf(Glob path) {

@@ -118,6 +118,7 @@ class HandlerTest {
         public void respond(
                 HttpServletRequest request, HttpServletResponse response, RateLimitExceededException refusal)
                 throws IOException {
+            response.setContentType("text/plain;charset=UTF-8");
             response.getWriter().write("slow down");
         }
     }

@@ -18,6 +18,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.stereotype.Controller;
@@ -35,7 +37,8 @@ class MistakeTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            limt: 5 | limt | unbound
+            limt: 5 | api.limt: there is no such setting to take '5' | are limit, period, algorithm, burst, max-wait
+            plans: {pro: {period: 1m}} | api.plans.pro.period | are limit, burst, unlimited.
             period: 60 | api.period: '60' has no unit | 60s
             period: 1M | months | 1m
             period: P1M | months | 30d
@@ -71,7 +74,9 @@ class MistakeTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            stor=redis | stor
+            stor=redis | are enabled, store
+            redis.host=localhost | are key-prefix, timeout
+            local.size=1MB | are max-size.
             store=redis | spring.application.name
             store=redis; redis.key-prefix=a | RedisConnectionFactory
             store=redis; redis.key-prefix={a} | no braces
@@ -123,6 +128,17 @@ class MistakeTest {
                     .policy("paths", "limit=1", "period=1m", "paths=/**");
             assertAnalysed(builder, log, "Mistaken.call(List)", expected);
         }
+    }
+
+    @ConfigurationProperties(prefix = "shop", ignoreUnknownFields = false)
+    record Shop(String name) {}
+
+    @EnableConfigurationProperties(Shop.class)
+    static class WithShop {}
+
+    @Test
+    void anUnknownSettingOfTheApplicationIsLeftToBoot(CapturedOutput log) {
+        assertAnalysed(App.with(WithShop.class).withoutWeb().properties("shop.nme=x"), log, "shop.nme", "unbound");
     }
 
     @Test
