@@ -7,12 +7,12 @@ import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 
-/** Runs one benchmark in a JVM of its own, for three measurements of a second. */
+/** Runs one benchmark in a JVM of its own, and gives the median of its seconds. */
 final class Jmh {
 
     private Jmh() {}
 
-    static Sample run(String benchmark, int threads, int warmUpSeconds, Map<String, ?> parameters) {
+    static Sample run(String benchmark, int threads, int warmUpSeconds, int seconds, Map<String, ?> parameters) {
         ChainedOptionsBuilder options = new OptionsBuilder()
                 .include(benchmark)
                 .threads(threads)
@@ -20,7 +20,7 @@ final class Jmh {
                 .jvmArgs("-Xms4g", "-Xmx4g", "-XX:+AlwaysPreTouch")
                 .warmupIterations(warmUpSeconds)
                 .warmupTime(TimeValue.seconds(1))
-                .measurementIterations(3)
+                .measurementIterations(seconds)
                 .measurementTime(TimeValue.seconds(1))
                 .shouldFailOnError(true)
                 .output("benchmarks/target/jmh.log");

@@ -28,7 +28,7 @@ final class LocalComparison {
     }
 
     private static Sample measure(String name, int keys, int threads, boolean spent) {
-        return Jmh.run("LocalBenchmark", threads, 3, Map.of("contender", name, "keys", keys, "spent", spent));
+        return Jmh.run("LocalBenchmark", threads, 3, 3, Map.of("contender", name, "keys", keys, "spent", spent));
     }
 
     static void heap() throws Exception {
@@ -58,8 +58,8 @@ final class LocalComparison {
 
     static void growth() {
         grow("keys", 100_000, keys -> measure(OURS, keys, 1, false));
-        grow("path policies", 20, size -> Jmh.run("GrowthBenchmark.paths", 1, 5, Map.of("size", size)));
-        grow("entries in a log", 10_000, size -> Jmh.run("GrowthBenchmark.log", 1, 3, Map.of("size", size)));
+        grow("path policies", 20, size -> Jmh.run("GrowthBenchmark.paths", 1, 5, 3, Map.of("size", size)));
+        grow("entries in a log", 10_000, size -> Jmh.run("GrowthBenchmark.log", 1, 3, 3, Map.of("size", size)));
     }
 
     private static void grow(String what, int size, IntFunction<Sample> measure) {

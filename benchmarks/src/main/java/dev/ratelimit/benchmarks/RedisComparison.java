@@ -50,7 +50,10 @@ record RedisComparison(int port, List<Integer> nodes) {
             Processes.cli(node, "CONFIG", "RESETSTAT");
         }
         Map<String, ?> parameters = Map.of("contender", name, "keys", keys, "port", port, "cluster", nodes.size() > 1);
-        double perSecond = Jmh.run("RedisBenchmark", threads, 12, parameters).perSecond();
+        // A lone round trip's speed follows where the scheduler puts its threads, which changes every few seconds.
+        int seconds = threads == 1 ? 15 : 3;
+        double perSecond =
+                Jmh.run("RedisBenchmark", threads, 12, seconds, parameters).perSecond();
         RedisBenchmark.Report report = RedisBenchmark.Report.read();
         return new Sample(perSecond, report.p99Nanos() / 1e6, (double) scriptCalls() / report.decisions());
     }
