@@ -19,7 +19,7 @@ import org.springframework.util.Assert;
 /** Loads the same application with and without the limiter. */
 final class HttpComparison {
 
-    /** What the JIT compiler makes of an application moves its speed by more than the limiter does. */
+    /** From one start to the next, an application's speed can move by more than the limiter costs. */
     private static final int STARTS = 5;
 
     private static final List<String> PATHS = List.of("filter", "annotation");

@@ -24,8 +24,8 @@ final class Health {
     private static final System.Logger LOG = System.getLogger(SharedStore.class.getName());
     private static final Pattern LASTING_FAULT = Pattern.compile(
             "WRONGPASS|NOAUTH|NOPERM|\\bACL\\b|\\bAUTH\\b|user executing the script|SSLHandshake|unknown command");
-    private final AtomicReferenceArray<State> lanes;
 
+    private final AtomicReferenceArray<State> lanes;
     private final Throttle lastingFaults = new Throttle(Duration.ofMinutes(5));
     private final ReentrantLock lock = new ReentrantLock();
     /** A Redis that comes and goes must not fill the log. */
