@@ -4,7 +4,7 @@
 
   <groupId>dev.ratelimit</groupId>
   <artifactId>rate-limit-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.2.0-SNAPSHOT</version>
   <packaging>pom</packaging>
   <name>Rate Limit</name>
   <description>Rate limiting for Spring Boot, in one process or across many.</description>

@@ -1,8 +1,8 @@
 package dev.ratelimit.core;
 
-import dev.ratelimit.core.algorithm.Limit;
-import dev.ratelimit.core.store.Counters;
-import dev.ratelimit.core.store.Disabled;
+import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.store.Counters;
+import dev.ratelimit.core.internal.store.DisabledStore;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -12,7 +12,8 @@ record Binding(Policy policy, Counters counters, Limit limit, Limit limitWithout
     static Binding of(Policy policy, Counters counters) {
         Map<String, Binding> plans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         policy.plans()
-                .forEach((name, plan) -> plans.put(name, of(plan, plan.unlimited() ? Disabled.INSTANCE : counters)));
+                .forEach((name, plan) ->
+                        plans.put(name, of(plan, plan.unlimited() ? DisabledStore.INSTANCE : counters)));
         Limit limit = counters.adapt(Limit.of(policy));
         return new Binding(policy, counters, limit, limit.withoutWaiting(), plans);
     }

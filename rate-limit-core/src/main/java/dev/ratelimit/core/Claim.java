@@ -1,14 +1,14 @@
 package dev.ratelimit.core;
 
-import dev.ratelimit.core.store.Demand;
+import dev.ratelimit.core.internal.store.CounterRequest;
 
 /** A policy, a key and a cost, to be decided together with others. Made by {@link RateLimiter#claim}. */
 public final class Claim {
 
     final Binding binding;
-    final Demand demand;
+    final CounterRequest demand;
 
-    Claim(Binding binding, Demand demand) {
+    Claim(Binding binding, CounterRequest demand) {
         this.binding = binding;
         this.demand = demand;
     }
@@ -23,6 +23,7 @@ public final class Claim {
     /** The same claim, but refused and uncharged where it would be held. */
     public Claim withoutWaiting() {
         return new Claim(
-                binding, new Demand(demand.counters(), binding.limitWithoutWaiting(), demand.key(), demand.cost()));
+                binding,
+                new CounterRequest(demand.counters(), binding.limitWithoutWaiting(), demand.key(), demand.cost()));
     }
 }

@@ -1,6 +1,6 @@
 package dev.ratelimit.core;
 
-import dev.ratelimit.core.algorithm.Outcome;
+import dev.ratelimit.core.internal.algorithm.Outcome;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;

@@ -1,6 +1,6 @@
 package dev.ratelimit.core;
 
-import dev.ratelimit.core.address.IpAddress;
+import dev.ratelimit.core.internal.support.IpAddress;
 
 /** Spells keys as the filter and the annotation do, so that code can reach the same counters. */
 public final class Keys {

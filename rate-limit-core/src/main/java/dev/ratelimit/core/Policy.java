@@ -3,7 +3,7 @@ package dev.ratelimit.core;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ratelimit.core.algorithm.Limit;
+import dev.ratelimit.core.internal.algorithm.Limit;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;

@@ -2,8 +2,8 @@ package dev.ratelimit.core;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ratelimit.core.algorithm.Outcome;
-import dev.ratelimit.core.store.Demand;
+import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.store.CounterRequest;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -93,7 +93,7 @@ public final class RateLimiter {
     /** One part of a request to {@link RateLimiters#tryAcquireAll}. */
     public Claim claim(String key, long cost) {
         Binding binding = binding();
-        return new Claim(binding, new Demand(binding.counters(), binding.limit(), key, checked(cost)));
+        return new Claim(binding, new CounterRequest(binding.counters(), binding.limit(), key, checked(cost)));
     }
 
     private Binding binding() {

@@ -1,10 +1,10 @@
 package dev.ratelimit.core;
 
-import dev.ratelimit.core.algorithm.Limit;
-import dev.ratelimit.core.algorithm.Outcome;
-import dev.ratelimit.core.local.LocalStore;
-import dev.ratelimit.core.store.Demand;
-import dev.ratelimit.core.store.Store;
+import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.LocalStore;
+import dev.ratelimit.core.internal.store.Store;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -75,13 +75,13 @@ public final class RateLimiters implements AutoCloseable {
             Claim only = claims.get(0);
             return List.of(acquire(only.binding, only.demand.limit(), only.demand.key(), only.demand.cost()));
         }
-        List<Demand> demands = new ArrayList<>(claims.size());
+        List<CounterRequest> demands = new ArrayList<>(claims.size());
         int[] demandOfClaim = new int[claims.size()];
         for (int i = 0; i < claims.size(); i++) {
             demandOfClaim[i] = merge(claims.get(i).demand, demands);
         }
         List<Outcome> outcomes = decide(demands);
-        boolean allowed = Demand.admitted(demands, outcomes);
+        boolean allowed = CounterRequest.admitted(demands, outcomes);
         Decision[] ofDemand = new Decision[demands.size()];
         Decision[] ofClaim = new Decision[claims.size()];
         for (int i = 0; i < ofClaim.length; i++) {
@@ -94,7 +94,7 @@ public final class RateLimiters implements AutoCloseable {
         return List.of(ofClaim);
     }
 
-    private static int merge(Demand demand, List<Demand> demands) {
+    private static int merge(CounterRequest demand, List<CounterRequest> demands) {
         for (int i = 0; i < demands.size(); i++) {
             if (demands.get(i).sharesCounterWith(demand)) {
                 demands.set(i, demands.get(i).plus(demand.cost()));
@@ -111,12 +111,12 @@ public final class RateLimiters implements AutoCloseable {
     }
 
     /** Keeps from the store what counts nothing. */
-    private List<Outcome> decide(List<Demand> demands) {
-        List<Demand> counted = new ArrayList<>(demands);
-        counted.removeIf(Demand::isUnlimited);
+    private List<Outcome> decide(List<CounterRequest> demands) {
+        List<CounterRequest> counted = new ArrayList<>(demands);
+        counted.removeIf(CounterRequest::isUnlimited);
         Iterator<Outcome> decided = (counted.isEmpty() ? List.<Outcome>of() : store.acquireAll(counted)).iterator();
         List<Outcome> outcomes = new ArrayList<>(demands.size());
-        for (Demand demand : demands) {
+        for (CounterRequest demand : demands) {
             outcomes.add(demand.isUnlimited() ? Outcome.UNLIMITED : decided.next());
         }
         return outcomes;

@@ -33,7 +33,7 @@ class ArchitectureTest {
                 .resideInAPackage("..algorithm")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("..local", "..share", "..redis", "java.io..", "java.util.concurrent.*")
+                .resideInAnyPackage("..store", "..distributed", "..redis", "java.io..", "java.util.concurrent.*")
                 .orShould()
                 .dependOnClassesThat()
                 .belongToAnyOf(TimeSource.class, Clock.class, Thread.class)
@@ -42,6 +42,9 @@ class ArchitectureTest {
 
     @Test
     void theInternalPackagesHaveNoCycles() {
-        slices().matching("dev.ratelimit.core.(*)").should().beFreeOfCycles().check(CORE);
+        slices().matching("dev.ratelimit.core.internal.(*)")
+                .should()
+                .beFreeOfCycles()
+                .check(CORE);
     }
 }

@@ -3,7 +3,7 @@ package dev.ratelimit.spring.aop;
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
-import dev.ratelimit.core.store.KeyDigest;
+import dev.ratelimit.core.internal.support.KeyDigest;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.rule.Durations;
 import dev.ratelimit.spring.rule.Mistake;

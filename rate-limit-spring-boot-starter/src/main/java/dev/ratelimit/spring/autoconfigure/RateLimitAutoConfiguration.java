@@ -3,11 +3,11 @@ package dev.ratelimit.spring.autoconfigure;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.TimeSource;
-import dev.ratelimit.core.store.Disabled;
+import dev.ratelimit.core.internal.store.DisabledStore;
 import dev.ratelimit.spring.actuate.CallTimes;
 import dev.ratelimit.spring.aop.MethodRules;
 import dev.ratelimit.spring.aop.RateLimitAdvisor;
-import dev.ratelimit.spring.redis.RedisStores;
+import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
 import dev.ratelimit.spring.rule.Formulas;
 import dev.ratelimit.spring.rule.Gate;
 import dev.ratelimit.spring.rule.Rules;
@@ -72,7 +72,7 @@ public final class RateLimitAutoConfiguration {
     RateLimiters rateLimiters(
             Settings settings,
             ObjectProvider<TimeSource> time,
-            ObjectProvider<RedisStores> redis,
+            ObjectProvider<RedisStoreLifecycle> redis,
             CallTimes callTimes) {
         RateLimiters.Builder builder = RateLimiters.builder();
         time.ifAvailable(builder::timeSource);
@@ -80,9 +80,9 @@ public final class RateLimitAutoConfiguration {
                 .map(DataSize::toBytes)
                 .ifPresent(builder::maxSize);
         if (!settings.properties.enabled()) {
-            builder.store((clock, maxSize) -> Disabled.INSTANCE);
+            builder.store((clock, maxSize) -> DisabledStore.INSTANCE);
         } else if (settings.usesRedis()) {
-            RedisStores stores = redis.getIfAvailable(() -> {
+            RedisStoreLifecycle stores = redis.getIfAvailable(() -> {
                 throw Settings.redisIsMissing("Spring Data Redis is not on the classpath");
             });
             builder.store(

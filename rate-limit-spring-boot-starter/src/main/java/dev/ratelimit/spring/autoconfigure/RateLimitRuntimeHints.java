@@ -12,7 +12,7 @@ final class RateLimitRuntimeHints implements RuntimeHintsRegistrar {
 
     @Override
     public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
-        hints.resources().registerPattern("dev/ratelimit/core/redis/*.lua");
+        hints.resources().registerPattern("dev/ratelimit/core/internal/redis/*.lua");
         hints.reflection().registerType(Caller.class, MemberCategory.INVOKE_PUBLIC_METHODS);
         Stream.of(
                         "jakarta.servlet.http.HttpServletRequest",

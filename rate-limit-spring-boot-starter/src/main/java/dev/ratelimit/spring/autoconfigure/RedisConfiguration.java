@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.spring.redis.RedisStores;
+import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -15,8 +15,8 @@ final class RedisConfiguration {
 
     @Bean("dev.ratelimit.redisStores")
     @ConditionalOnMissingBean
-    RedisStores redisStores(ObjectProvider<RedisConnectionFactory> factories) {
-        return new RedisStores(() -> factories.getIfAvailable(() -> {
+    RedisStoreLifecycle redisStores(ObjectProvider<RedisConnectionFactory> factories) {
+        return new RedisStoreLifecycle(() -> factories.getIfAvailable(() -> {
             throw Settings.redisIsMissing("there is no RedisConnectionFactory bean");
         }));
     }

@@ -2,8 +2,8 @@ package dev.ratelimit.spring.autoconfigure;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ratelimit.core.address.IpRange;
-import dev.ratelimit.core.share.Sharing;
+import dev.ratelimit.core.internal.distributed.DistributedSettings;
+import dev.ratelimit.core.internal.support.IpRange;
 import dev.ratelimit.spring.rule.Mistake;
 import java.util.ArrayList;
 import java.util.List;
@@ -105,9 +105,9 @@ final class Settings {
         return requireNonNullElse(stated, "rate-limit:" + application);
     }
 
-    Sharing sharing() {
+    DistributedSettings sharing() {
         RateLimitProperties.Redis redis = properties.redis();
-        return new Sharing(
+        return new DistributedSettings(
                 redis.timeout(), redis.onFailure(), redis.tolerance(), redis.syncInterval(), redis.minInstances());
     }
 

@@ -3,8 +3,8 @@ package dev.ratelimit.spring.rule;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.core.Keys;
-import dev.ratelimit.core.address.IpAddress;
-import dev.ratelimit.core.address.IpRange;
+import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.core.internal.support.IpRange;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.StringUtils;
 

@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.rule;
 
-import dev.ratelimit.core.store.Throttle;
+import dev.ratelimit.core.internal.support.LogThrottle;
 import java.time.Duration;
 import java.util.function.Function;
 import org.apache.commons.logging.Log;
@@ -20,7 +20,7 @@ final class Formula {
     private final SpelExpression expression;
     private final StandardEvaluationContext shared;
     private final boolean usesUser;
-    private final Throttle failures = new Throttle(Duration.ofMinutes(5));
+    private final LogThrottle failures = new LogThrottle(Duration.ofMinutes(5));
 
     Formula(String place, SpelExpression expression, StandardEvaluationContext shared, boolean usesUser) {
         this.place = place;

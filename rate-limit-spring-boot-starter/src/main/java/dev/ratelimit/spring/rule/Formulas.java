@@ -2,7 +2,7 @@ package dev.ratelimit.spring.rule;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ratelimit.core.address.IpRange;
+import dev.ratelimit.core.internal.support.IpRange;
 import java.beans.PropertyDescriptor;
 import java.util.Map;
 import java.util.Set;

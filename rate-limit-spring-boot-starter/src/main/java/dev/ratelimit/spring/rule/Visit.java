@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.rule;
 
-import dev.ratelimit.core.address.IpAddress;
+import dev.ratelimit.core.internal.support.IpAddress;
 import java.security.Principal;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.web;
 
-import dev.ratelimit.core.address.IpAddress;
+import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.spring.rule.Passage;
 import dev.ratelimit.spring.rule.Rule;
 import dev.ratelimit.spring.rule.Visit;

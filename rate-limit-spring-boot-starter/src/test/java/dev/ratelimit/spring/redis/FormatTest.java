@@ -16,6 +16,7 @@ import dev.ratelimit.core.ManualTimeSource;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.spring.RateLimited;
+import dev.ratelimit.spring.internal.redis.ClockedScriptClient;
 import dev.ratelimit.spring.support.App;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
@@ -30,7 +31,10 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.data.redis.connection.RedisConnection;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 
-/** Version 1 of the stored format. Later releases must read these very keys and bytes: add to them, never edit them. */
+/**
+ * Version 1 of the stored format. Later releases must read these very keys and bytes: add to them, never edit them. This
+ * class stays in this package, because its name is part of a stored name that it checks.
+ */
 class FormatTest {
 
     private static final String ALICE = "%s:v1:{54}:p:%s:60000000:dabd1db8d35ab13106274f61f1bf9778";
@@ -53,7 +57,7 @@ class FormatTest {
 
     @AutoClose
     private final RateLimiters limiters =
-            ClockedClient.limiters(APP, new ManualTimeSource(Instant.parse("2027-01-01T00:00:30Z")), prefix);
+            ClockedScriptClient.limiters(APP, new ManualTimeSource(Instant.parse("2027-01-01T00:00:30Z")), prefix);
 
     @AutoClose
     private final RedisConnection redis = APP.bean(RedisConnectionFactory.class).getConnection();

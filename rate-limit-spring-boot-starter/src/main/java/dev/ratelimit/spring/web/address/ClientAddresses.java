@@ -2,8 +2,8 @@ package dev.ratelimit.spring.web.address;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ratelimit.core.address.IpAddress;
-import dev.ratelimit.core.address.IpRange;
+import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.core.internal.support.IpRange;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;

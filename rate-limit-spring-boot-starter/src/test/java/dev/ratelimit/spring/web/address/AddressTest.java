@@ -3,7 +3,7 @@ package dev.ratelimit.spring.web.address;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.ratelimit.core.address.IpRange;
+import dev.ratelimit.core.internal.support.IpRange;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisServer;
 import java.io.IOException;

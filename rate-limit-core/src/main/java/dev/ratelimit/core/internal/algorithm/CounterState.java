@@ -1,0 +1,169 @@
+package dev.ratelimit.core.internal.algorithm;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one client has used under one policy. An algorithm says how usage falls with time; the decisions that follow
+ * from that are made here. Only a charge or a refund changes the state. Not thread-safe.
+ */
+public abstract class CounterState {
+
+    /** Earlier than any clock, yet safe to subtract from one. */
+    static final long LONG_AGO = -(1L << 60);
+
+    /** The time of the last charge. An earlier time is read as this one, so a clock that steps back grants nothing. */
+    long at = LONG_AGO;
+
+    /** The limit of the last charge. */
+    Limit chargedUnder;
+
+    CounterState(Limit limit) {
+        chargedUnder = limit;
+    }
+
+    public static CounterState none(Limit limit) {
+        return switch (limit.algorithm()) {
+            case FIXED_WINDOW -> new FixedWindow(limit);
+            case SLIDING_WINDOW_LOG -> new SlidingWindowLog(limit);
+            case SLIDING_WINDOW_COUNTER -> new SlidingWindowCounter(limit);
+            case TOKEN_BUCKET -> new TokenBucket(limit);
+            case LEAKY_BUCKET -> new LeakyBucket(limit);
+        };
+    }
+
+    public static CounterState of(Limit limit, CounterSnapshot snapshot) {
+        CounterState usage = none(limit);
+        usage.restore(snapshot);
+        usage.at = snapshot.at();
+        return usage;
+    }
+
+    /** The usage at a time no earlier than {@link #at}, rounded up. */
+    abstract long usedAt(Limit limit, long time);
+
+    /** When the usage has fallen to {@code most}; any time up to {@link #at} if it is there already. */
+    abstract long fallsTo(Limit limit, long most);
+
+    /** Adds a cost at a time no earlier than {@link #at}, which is moved afterwards. */
+    abstract void addAt(Limit limit, long time, long cost);
+
+    /** Takes back what is left, at {@code time}, of a charge made under {@code limit}. */
+    abstract void takeBack(Limit limit, long time, long chargedAt, long cost);
+
+    abstract void restore(CounterSnapshot snapshot);
+
+    /** When a cost that is within the capacity is admitted. */
+    long admitsAt(Limit limit, long cost) {
+        return fallsTo(limit, limit.capacity() - cost);
+    }
+
+    /** When a cost that is admitted may go ahead. */
+    long releasesAt(Limit limit, long cost) {
+        return LONG_AGO;
+    }
+
+    long remainingAt(Limit limit, long time) {
+        return Math.max(0, limit.capacity() - usedAt(limit, time));
+    }
+
+    /** The heap that this state takes. */
+    public int bytes() {
+        return 48;
+    }
+
+    /** Charges the cost if it fits. A cost of 0 fits when 1 would. */
+    public final Outcome acquire(Limit limit, long now, long cost, Object receipt) {
+        long needed = Math.max(cost, 1);
+        long wait = waitFor(limit, now, needed);
+        if (wait > 0) {
+            return outcome(limit, now, false, wait, 0, 0, null);
+        }
+        long delay = delayOf(limit, now, needed);
+        add(limit, now, cost);
+        return outcome(limit, now, true, waitFor(limit, now, needed), delay, cost, receipt);
+    }
+
+    /** What {@link #acquire} would find, with nothing charged. */
+    public final Outcome peek(Limit limit, long now, long cost) {
+        long needed = Math.max(cost, 1);
+        long wait = waitFor(limit, now, needed);
+        return outcome(limit, now, wait == 0, wait, wait == 0 ? delayOf(limit, now, needed) : 0, 0, null);
+    }
+
+    /** Charges the cost whether it fits or not. */
+    public final Outcome charge(Limit limit, long now, long cost, Object receipt) {
+        add(limit, now, cost);
+        return outcome(limit, now, true, waitFor(limit, now, 1), 0, cost, receipt);
+    }
+
+    @SuppressWarnings("ReferenceEquality") // storing the same limit again would only cost a GC barrier
+    public final void add(Limit limit, long now, long cost) {
+        if (cost > 0) {
+            long time = Math.max(now, at);
+            addAt(limit, time, cost);
+            at = time;
+            if (chargedUnder != limit) {
+                chargedUnder = limit;
+            }
+        }
+    }
+
+    public final void refund(Limit limit, long now, long chargedAt, long cost) {
+        takeBack(limit, Math.max(now, at), chargedAt, cost);
+    }
+
+    public final boolean fits(Limit limit, long now, long cost) {
+        return waitFor(limit, now, Math.max(cost, 1)) == 0;
+    }
+
+    public final long used(Limit limit, long now) {
+        return usedAt(limit, Math.max(now, at));
+    }
+
+    /** The part of its capacity that the client has used; above 1 for a debt. */
+    public final double usedFraction(long now) {
+        return (double) used(chargedUnder, now) / chargedUnder.capacity();
+    }
+
+    /** When this state equals none, under the limit of its last charge as well as under the given one. */
+    public final long replenishedAt(Limit limit) {
+        return Math.max(fallsTo(chargedUnder, 0), fallsTo(limit, 0));
+    }
+
+    /** A whole capacity used, so that it is replenished no sooner than the given time. */
+    public static CounterState spentUntil(Limit limit, long replenishedAt) {
+        CounterState probe = none(limit);
+        probe.add(limit, 0, limit.capacity());
+        CounterState usage = none(limit);
+        usage.add(limit, replenishedAt - probe.fallsTo(limit, 0), limit.capacity());
+        return usage;
+    }
+
+    private long waitFor(Limit limit, long now, long cost) {
+        return cost > limit.capacity() ? Outcome.NEVER : timeUntil(admitsAt(limit, cost), now);
+    }
+
+    private long delayOf(Limit limit, long now, long cost) {
+        return Math.max(0, releasesAt(limit, cost) - Math.max(now, at));
+    }
+
+    private long timeUntil(long time, long now) {
+        return time <= Math.max(now, at) ? 0 : time - now;
+    }
+
+    private Outcome outcome(
+            Limit limit, long now, boolean fits, long retryAfter, long delay, long charged, @Nullable Object receipt) {
+        long time = Math.max(now, at);
+        long resetAfter = timeUntil(fallsTo(limit, 0), now);
+        return new Outcome(
+                fits,
+                remainingAt(limit, time),
+                retryAfter,
+                resetAfter,
+                delay,
+                now,
+                time,
+                charged,
+                charged > 0 ? receipt : null);
+    }
+}

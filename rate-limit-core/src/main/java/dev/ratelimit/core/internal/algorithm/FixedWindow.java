@@ -1,0 +1,38 @@
+package dev.ratelimit.core.internal.algorithm;
+
+/** A count that starts again in each window. */
+final class FixedWindow extends CounterState {
+
+    private long used;
+
+    FixedWindow(Limit limit) {
+        super(limit);
+    }
+
+    @Override
+    long usedAt(Limit limit, long time) {
+        return time == at || limit.windowStart(time) <= at ? used : 0;
+    }
+
+    @Override
+    long fallsTo(Limit limit, long most) {
+        return used <= most ? LONG_AGO : limit.windowStart(at) + limit.period();
+    }
+
+    @Override
+    void addAt(Limit limit, long time, long cost) {
+        used = Math.min(usedAt(limit, time) + cost, limit.largestUsage());
+    }
+
+    @Override
+    void takeBack(Limit limit, long time, long chargedAt, long cost) {
+        if (limit.windowStart(chargedAt) == limit.windowStart(at)) {
+            used = Math.max(0, used - cost);
+        }
+    }
+
+    @Override
+    void restore(CounterSnapshot snapshot) {
+        used = snapshot.used();
+    }
+}

@@ -1,0 +1,31 @@
+package dev.ratelimit.core.internal.algorithm;
+
+/** The level is a queue: a request goes ahead when all that came before it has drained. */
+final class LeakyBucket extends Bucket {
+
+    LeakyBucket(Limit limit) {
+        super(limit);
+    }
+
+    @Override
+    long admitsAt(Limit limit, long cost) {
+        return Math.max(super.admitsAt(limit, cost), releasesAt(limit, cost) - limit.maxWait());
+    }
+
+    @Override
+    long releasesAt(Limit limit, long cost) {
+        return fallsTo(limit, 0);
+    }
+
+    @Override
+    long remainingAt(Limit limit, long time) {
+        long othersThatDrainInTime = usedAt(limit, time) == 0
+                ? ExactMath.floor(limit.maxWait(), limit.count(), 0, limit.period())
+                : drainedBy(limit, time + limit.maxWait()) - whole(limit);
+        return Math.max(0, Math.min(super.remainingAt(limit, time), othersThatDrainInTime + 1));
+    }
+
+    /** Later requests already have their places behind this one, so its place cannot be given away. */
+    @Override
+    void takeBack(Limit limit, long time, long chargedAt, long cost) {}
+}

@@ -1,0 +1,142 @@
+package dev.ratelimit.core.internal.algorithm;
+
+import java.util.function.IntPredicate;
+
+/**
+ * Every charge of the last period, oldest first, in a ring. An entry holds a running total in place of its cost, so
+ * that sums and deadlines are a search and not a walk. Totals are only ever subtracted, and may wrap.
+ */
+final class SlidingWindowLog extends CounterState {
+
+    private static final int SMALLEST_RING = 2;
+
+    private long[] ring = new long[2 * SMALLEST_RING];
+    private int head;
+    private int size;
+    private long totalBeforeHead;
+
+    SlidingWindowLog(Limit limit) {
+        super(limit);
+    }
+
+    @Override
+    long usedAt(Limit limit, long time) {
+        return usedFrom(firstAfter(time - limit.period()));
+    }
+
+    @Override
+    long fallsTo(Limit limit, long most) {
+        if (usedFrom(0) <= most) {
+            return LONG_AGO;
+        }
+        int lastToExpire = most == 0 ? size - 1 : first(index -> usedFrom(index + 1) <= most);
+        return timeOf(lastToExpire) + limit.period();
+    }
+
+    @Override
+    void addAt(Limit limit, long time, long cost) {
+        // Only forced charges can overfill the log, and what remains is then enough to spend any limit.
+        dropOldest(Math.max(firstAfter(time - limit.period()), size - Limit.LARGEST_LOG));
+        append(time, cost);
+    }
+
+    @Override
+    void takeBack(Limit limit, long time, long chargedAt, long cost) {
+        int entry = firstAfter(chargedAt - 1);
+        if (entry == size || timeOf(entry) != chargedAt) {
+            return;
+        }
+        long held = totalBefore(entry + 1) - totalBefore(entry);
+        int removed = cost >= held ? 1 : 0;
+        size -= removed;
+        for (int i = entry; i < size; i++) {
+            set(i, timeOf(i + removed), totalBefore(i + removed + 1) - Math.min(cost, held));
+        }
+    }
+
+    @Override
+    void restore(CounterSnapshot snapshot) {
+        if (snapshot.extra() > 0) {
+            append(snapshot.extraAt(), snapshot.extra());
+        }
+        if (snapshot.used() > snapshot.extra()) {
+            append(snapshot.at(), snapshot.used() - snapshot.extra());
+        }
+    }
+
+    @Override
+    public int bytes() {
+        return super.bytes() + 16 + ring.length * Long.BYTES;
+    }
+
+    private void append(long time, long cost) {
+        long total = totalBefore(size) + cost;
+        if (size == 0 || timeOf(size - 1) != time) {
+            int slots = ring.length / 2;
+            if (size == slots || (size < slots / 4 && slots > SMALLEST_RING)) {
+                resize(size == slots ? slots * 2 : slots / 2);
+            }
+            size++;
+        }
+        set(size - 1, time, total);
+    }
+
+    private void dropOldest(int count) {
+        totalBeforeHead = totalBefore(count);
+        head = offset(count);
+        size -= count;
+    }
+
+    private void resize(int slots) {
+        long[] resized = new long[2 * slots];
+        for (int i = 0; i < size; i++) {
+            System.arraycopy(ring, offset(i), resized, 2 * i, 2);
+        }
+        ring = resized;
+        head = 0;
+    }
+
+    private int firstAfter(long time) {
+        return first(index -> timeOf(index) > time);
+    }
+
+    /** The first entry that passes a test which all later ones pass too, or the size. Quickest near the head. */
+    private int first(IntPredicate test) {
+        int low = 0;
+        int high = 0;
+        while (high < size && !test.test(high)) {
+            low = high + 1;
+            high = Math.min(size, 2 * high + 1);
+        }
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (test.test(middle)) {
+                high = middle;
+            } else {
+                low = middle + 1;
+            }
+        }
+        return low;
+    }
+
+    private long usedFrom(int index) {
+        return totalBefore(size) - totalBefore(index);
+    }
+
+    private long timeOf(int index) {
+        return ring[offset(index)];
+    }
+
+    private long totalBefore(int index) {
+        return index == 0 ? totalBeforeHead : ring[offset(index - 1) + 1];
+    }
+
+    private void set(int index, long time, long total) {
+        ring[offset(index)] = time;
+        ring[offset(index) + 1] = total;
+    }
+
+    private int offset(int index) {
+        return (head + 2 * index) & (ring.length - 1);
+    }
+}

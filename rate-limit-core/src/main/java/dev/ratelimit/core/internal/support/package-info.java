@@ -1,0 +1,5 @@
+/** Addresses, digests, log throttling and threads. */
+@NullMarked
+package dev.ratelimit.core.internal.support;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,66 @@
+package dev.ratelimit.core.internal.distributed;
+
+import static java.time.Duration.ofDays;
+import static java.time.Duration.ofHours;
+import static java.time.Duration.ofMillis;
+
+import dev.ratelimit.core.ManualTimeSource;
+import dev.ratelimit.core.OnFailure;
+import dev.ratelimit.core.Policy;
+import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.core.RateLimiters;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Instances of the real store on a manual clock, each with its own rhythm of syncs and heartbeats. */
+final class Fleet {
+
+    final ManualTimeSource time =
+            new ManualTimeSource(Instant.EPOCH.plus(ofDays(1)).minusSeconds(5));
+    final SimulatedRedis redis;
+    final List<RateLimiter> limiters = new ArrayList<>();
+
+    private final List<DistributedStore> stores = new ArrayList<>();
+    private final Policy policy;
+    private long millis;
+
+    /** Ready at the start of a window, with all instances counted. */
+    Fleet(Policy policy, int size, SimulatedRedis.Fault fault) {
+        this.policy = policy;
+        redis = new SimulatedRedis(time, fault);
+        for (int i = 0; i < size; i++) {
+            join();
+        }
+        run(5000, () -> {});
+    }
+
+    RateLimiter join() {
+        DistributedSettings sharing = new DistributedSettings(ofHours(1), OnFailure.LOCAL, 0, ofMillis(100), 1);
+        DistributedStore store = new DistributedStore(redis.new Connection(), sharing, time, 1 << 20);
+        RateLimiter limiter = RateLimiters.builder()
+                .policy(policy)
+                .store((clock, size) -> store)
+                .build()
+                .get(policy.name());
+        stores.add(store);
+        limiters.add(limiter);
+        return limiter;
+    }
+
+    void run(int duration, Runnable eachMillisecond) {
+        for (long end = millis + duration; millis < end; millis++) {
+            redis.deliverWhatIsDue();
+            for (int i = 0; i < stores.size(); i++) {
+                if ((millis + 37L * i) % 250 == 0) {
+                    stores.get(i).link.beat();
+                }
+                if ((millis + 37L * i) % 100 == 0) {
+                    stores.get(i).sync.begin();
+                }
+            }
+            eachMillisecond.run();
+            time.advance(ofMillis(1));
+        }
+    }
+}

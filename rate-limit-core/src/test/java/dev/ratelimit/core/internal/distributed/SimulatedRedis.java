@@ -1,0 +1,166 @@
+package dev.ratelimit.core.internal.distributed;
+
+import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.algorithm.CounterSnapshot;
+import dev.ratelimit.core.internal.algorithm.CounterState;
+import dev.ratelimit.core.internal.algorithm.Limit;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
+
+/** The shared counter of one client, in memory, behind a network that treats syncs badly. Single-threaded and seeded. */
+final class SimulatedRedis {
+
+    enum Fault {
+        NONE,
+        /** By up to 300 ms each way. */
+        DELAYED,
+        /** One in five, on the way there or back; never two in a row, which would be an outage. */
+        LOST,
+        /** One in five runs twice. */
+        REPEATED
+    }
+
+    long calls;
+    boolean down;
+
+    private final TimeSource time;
+    private final Fault fault;
+    private final Random random = new Random(42);
+    private final NavigableMap<Long, List<Runnable>> events = new TreeMap<>();
+    private final Map<Long, Long> windows = new HashMap<>();
+    private final Set<Object> instances = new HashSet<>();
+    private long level;
+    private long levelAt;
+    private long sequence;
+
+    SimulatedRedis(TimeSource time, Fault fault) {
+        this.time = time;
+        this.fault = fault;
+    }
+
+    void deliverWhatIsDue() {
+        while (!events.isEmpty() && events.firstKey() <= time.epochMicros()) {
+            events.pollFirstEntry().getValue().forEach(Runnable::run);
+        }
+    }
+
+    private void later(Runnable event) {
+        events.computeIfAbsent(time.epochMicros() + random.nextInt(300_000), due -> new ArrayList<>())
+                .add(event);
+    }
+
+    private Reply run(Command call) {
+        long now = time.epochMicros();
+        List<Reply.Result> results = new ArrayList<>();
+        for (Command.Step step : call.steps()) {
+            Limit limit = step.limit();
+            if (step.backlog() != null) {
+                add(limit, step.backlog().older(), step.backlog().olderAt());
+                add(limit, step.backlog().newer(), step.backlog().newerAt());
+            }
+            CounterSnapshot before = snapshot(limit, now);
+            boolean charged = call.kind() == Command.Kind.ACQUIRE
+                    && CounterState.of(limit, before).fits(limit, now, step.cost());
+            add(limit, charged ? step.cost() : 0, now);
+            results.add(new Reply.Result(before, charged ? 1 : 0));
+        }
+        return new Reply(now, ++sequence, 0, results);
+    }
+
+    private void add(Limit limit, long cost, long admittedAt) {
+        windows.merge(limit.windowStart(admittedAt), cost, Long::sum);
+        level = Math.max(0, level - (time.epochMicros() - levelAt) * limit.count()) + cost * limit.period();
+        levelAt = time.epochMicros();
+    }
+
+    private CounterSnapshot snapshot(Limit limit, long now) {
+        if (limit.algorithm().isBucket()) {
+            long whole = (level + limit.period() - 1) / limit.period();
+            return new CounterSnapshot(levelAt, whole, whole * limit.period() - level, 0, 0);
+        }
+        long start = limit.windowStart(now);
+        return new CounterSnapshot(
+                now, windows.getOrDefault(start, 0L), windows.getOrDefault(start - limit.period(), 0L), 0, 0);
+    }
+
+    final class Connection implements CounterBackend {
+
+        private boolean lostTheLast;
+
+        @Override
+        public CompletableFuture<Reply> send(int lane, Command call) {
+            if (down) {
+                return CompletableFuture.failedFuture(new IOException("down"));
+            }
+            if (call.kind() == Command.Kind.CHARGE) { // a probe
+                return CompletableFuture.completedFuture(new Reply(time.epochMicros(), ++sequence, 0, List.of()));
+            }
+            calls++;
+            return call.kind() == Command.Kind.PEEK ? sync(call) : CompletableFuture.completedFuture(run(call));
+        }
+
+        private CompletableFuture<Reply> sync(Command call) {
+            boolean hit = random.nextInt(5) == 0;
+            lostTheLast = fault == Fault.LOST && hit && !lostTheLast;
+            if ((lostTheLast && random.nextBoolean()) || (fault == Fault.REPEATED && hit)) {
+                run(call);
+            }
+            if (lostTheLast) {
+                return CompletableFuture.failedFuture(new TimeoutException());
+            }
+            if (fault != Fault.DELAYED) {
+                return CompletableFuture.completedFuture(run(call));
+            }
+            CompletableFuture<Reply> answer = new CompletableFuture<>();
+            later(() -> {
+                Reply reply = run(call);
+                later(() -> answer.complete(reply));
+            });
+            return answer;
+        }
+
+        @Override
+        public CompletableFuture<Headcount> heartbeat() {
+            if (down) {
+                return CompletableFuture.failedFuture(new IOException("down"));
+            }
+            boolean joined = instances.add(this);
+            return CompletableFuture.completedFuture(new Headcount(instances.size(), joined));
+        }
+
+        @Override
+        public int lanes() {
+            return 1;
+        }
+
+        @Override
+        public CompletableFuture<?> connect() {
+            return CompletableFuture.completedFuture(null);
+        }
+
+        @Override
+        public CompletableFuture<?> leave() {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public CompletableFuture<?> resetAll() {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public void disconnect() {
+            throw new UnsupportedOperationException();
+        }
+    }
+}

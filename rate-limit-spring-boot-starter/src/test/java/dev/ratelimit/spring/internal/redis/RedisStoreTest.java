@@ -1,0 +1,18 @@
+package dev.ratelimit.spring.internal.redis;
+
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.core.StoreContract;
+import dev.ratelimit.spring.support.App;
+import java.util.UUID;
+import org.junit.jupiter.api.AutoClose;
+
+class RedisStoreTest extends StoreContract {
+
+    @AutoClose
+    private static final App APP = App.with().withoutWeb().store("redis").start();
+
+    @Override
+    protected RateLimiters newLimiters() {
+        return ClockedScriptClient.limiters(APP, time, "contract*[" + UUID.randomUUID());
+    }
+}

@@ -1,0 +1,252 @@
+package dev.ratelimit.spring.internal.redis;
+
+import static dev.ratelimit.core.Algorithm.FIXED_WINDOW;
+import static dev.ratelimit.core.Algorithm.LEAKY_BUCKET;
+import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_COUNTER;
+import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_LOG;
+import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
+import static dev.ratelimit.core.Policies.admitted;
+import static dev.ratelimit.core.Policies.policy;
+import static dev.ratelimit.core.Policies.yearly;
+import static java.time.Duration.ofHours;
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.Claim;
+import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.OnFailure;
+import dev.ratelimit.core.Policy;
+import dev.ratelimit.core.Race;
+import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.distributed.DistributedSettings;
+import dev.ratelimit.core.internal.distributed.DistributedStore;
+import dev.ratelimit.core.internal.redis.RedisBackend;
+import dev.ratelimit.core.internal.redis.ScriptClient;
+import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.RedisServer;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.mockito.AdditionalAnswers;
+import org.mockito.Mockito;
+import org.springframework.data.redis.connection.RedisConnectionFactory;
+
+/** What the store costs Redis and leaves in it, on Redis's own clock. */
+class RoundTripTest {
+
+    @AutoClose
+    private static final RedisServer REDIS = new RedisServer();
+
+    private final AtomicInteger roundTrips = new AtomicInteger();
+    private final App app = App.with().withoutWeb().redis(REDIS.properties()).start();
+    private final RateLimiters limiters = instance(TimeSource.system());
+
+    private RateLimiters instance(TimeSource clock) {
+        return instance(ScriptClients.of(app.bean(RedisConnectionFactory.class), ofSeconds(30)), clock);
+    }
+
+    private RateLimiters instance(ScriptClient client, TimeSource clock) {
+        DistributedSettings sharing = new DistributedSettings(ofSeconds(10), OnFailure.REFUSE, 0, ofHours(1), 1);
+        DistributedStore store = new DistributedStore(
+                new RedisBackend(client, "own", nanos -> roundTrips.incrementAndGet()), sharing, clock, 1 << 26);
+        store.start();
+        roundTrips.set(0);
+        return RateLimiters.builder().store((time, size) -> store).build();
+    }
+
+    @AfterEach
+    void close() {
+        limiters.close();
+        app.close();
+        REDIS.cli("FLUSHALL");
+    }
+
+    private RateLimiter limiter(Policy.Builder builder) {
+        return limiter(limiters, builder);
+    }
+
+    private static RateLimiter limiter(RateLimiters of, Policy.Builder builder) {
+        of.update(builder.build());
+        return of.get(builder.build().name());
+    }
+
+    @Test
+    void aGateIsOneRoundTrip() {
+        List<Claim> claims = Stream.of(Algorithm.values())
+                .map(algorithm ->
+                        limiter(yearly(algorithm.toString(), algorithm, 5)).claim("k" + algorithm, 1))
+                .toList();
+        assertThat(limiters.tryAcquireAll(claims)).allMatch(Decision::allowed);
+        assertThat(roundTrips).hasValue(1);
+    }
+
+    @Test
+    void concurrentDecisionsShareRoundTripsAndWaitersOnOneKeyMerge() {
+        RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 1_000_000));
+        long reads = REDIS.calls("get");
+        REDIS.cli("CLIENT", "PAUSE", "1000");
+        assertThat(Race.run(64, 1, thread -> limiter.tryAcquire("k").allowed())).isEqualTo(64);
+        assertThat(roundTrips).hasValueLessThan(10);
+        assertThat(REDIS.calls("get") - reads).isLessThan(10);
+    }
+
+    @Test
+    void aSpentClientCostsAHandfulOfCallsAndStillSeesAReset() {
+        for (Algorithm algorithm : Algorithm.values()) {
+            RateLimiter limiter = limiter(yearly("p", algorithm, 1));
+            RateLimiter second = limiter(yearly("second", algorithm, 100));
+            roundTrips.set(0);
+            assertThat(admitted(limiter, "k", 1000)).isOne();
+            IntStream.range(0, 1000).forEach(i -> limiters.tryAcquireAll(limiter.claim("k", 1), second.claim("k", 1)));
+            assertThat(roundTrips).hasValueLessThan(8);
+        }
+        try (RateLimiters other = instance(TimeSource.system())) {
+            limiter(other, yearly("p", LEAKY_BUCKET, 1)).reset("k");
+        }
+        await().atMost(ofMillis(1500))
+                .until(() -> limiters.get("p").tryAcquire("k").allowed());
+    }
+
+    @Test
+    void keysHoldNoClientTextAndGoWhenTheClientIsReplenished() {
+        for (Algorithm algorithm : Algorithm.values()) {
+            limiter(yearly("long", algorithm, 3)).tryAcquire("secret-token");
+            limiter(policy("short", algorithm, 3, ofMillis(200))).tryAcquire("secret-token");
+        }
+        assertThat(REDIS.cli("KEYS", "*").lines())
+                .noneMatch(key -> key.contains("secret"))
+                .allMatch(key -> !REDIS.cli("PTTL", key).equals("-1"));
+        assertThat(REDIS.cli("KEYS", "own:v1:*:long:*").lines()).hasSize(5);
+        await().atMost(ofSeconds(2)).until(() -> REDIS.cli("KEYS", "*:short:*").isEmpty());
+    }
+
+    @Test
+    void aSubSecondExpiryDoesNotRoundToZero() {
+        RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 3, ofSeconds(1)).burst(1));
+        assertThat(admitted(limiter, "k", 3)).isOne();
+    }
+
+    @Test
+    void aLoweredLimitKeepsTheKeyForAsLongAsItCounts() {
+        limiter(policy(TOKEN_BUCKET, 1000, ofHours(1))).tryAcquire("k", 10);
+        assertThat(limiter(policy(TOKEN_BUCKET, 5, ofHours(1))).tryAcquire("k").allowed())
+                .isFalse();
+        assertThat(Long.parseLong(REDIS.cli("TTL", REDIS.cli("KEYS", "*:p:*")))).isBetween(3590L, 3600L);
+    }
+
+    @Test
+    void aLogsWorkDoesNotGrowWithItsLength() {
+        RateLimiter limiter = limiter(yearly("p", SLIDING_WINDOW_LOG, 3001));
+        admitted(limiter, "k", 3000);
+        long before = REDIS.calls("lindex");
+        admitted(limiter, "k", 2);
+        assertThat(REDIS.calls("lindex") - before).isLessThanOrEqualTo(8);
+    }
+
+    @Test
+    void clocksThatDifferChangeNothing() {
+        try (RateLimiters ahead = instance(() -> TimeSource.system().epochMicros() + 1_000_000)) {
+            RateLimiter here = limiter(policy(TOKEN_BUCKET, 1, ofMillis(900)));
+            RateLimiter there = limiter(ahead, policy(TOKEN_BUCKET, 1, ofMillis(900)));
+            assertThat(admitted(here, "k", 2) + admitted(there, "k", 2)).isOne();
+        }
+    }
+
+    @Test
+    void aRefundThatIsSentTwiceCountsOnce() {
+        ScriptClient client = ScriptClients.of(app.bean(RedisConnectionFactory.class), ofSeconds(30));
+        ScriptClient replaying = Mockito.mock(ScriptClient.class, AdditionalAnswers.delegatesTo(client));
+        try (RateLimiters replayed = instance(replaying, TimeSource.system())) {
+            RateLimiter limiter = limiter(replayed, yearly("p", FIXED_WINDOW, 5));
+            limiter.tryAcquire("k", 2);
+            Decision decision = limiter.tryAcquire("k");
+            Mockito.doAnswer(call -> {
+                        Object[] given = call.getRawArguments();
+                        Supplier<CompletableFuture<byte[]>> send =
+                                () -> client.evalSha((String) given[0], (byte[][]) given[1], (byte[][]) given[2]);
+                        return send.get().thenCompose(lost -> send.get());
+                    })
+                    .when(replaying)
+                    .evalSha(Mockito.any(), Mockito.any(), Mockito.any(byte[][].class));
+            limiter.refund(decision);
+            assertThat(limiter.peek("k").remaining()).isEqualTo(3);
+        }
+    }
+
+    @Test
+    void survivesScriptFlush() {
+        RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 3));
+        limiter.tryAcquire("k");
+        REDIS.cli("SCRIPT", "FLUSH");
+        assertThat(limiter.tryAcquire("k").remaining()).isOne();
+    }
+
+    @Test
+    void anInterruptedCallerIsStillDecidedByRedis() {
+        RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 3));
+        Thread.currentThread().interrupt();
+        Decision decision = limiter.tryAcquire("k");
+        assertThat(Thread.interrupted()).isTrue();
+        assertThat(decision.remaining()).isEqualTo(2);
+    }
+
+    @Test
+    void withinItsShareAToleratedRequestMakesNoCallAndShutdownFlushes() {
+        List<Algorithm> algorithms = List.of(FIXED_WINDOW, SLIDING_WINDOW_COUNTER, TOKEN_BUCKET);
+        for (Algorithm algorithm : algorithms) {
+            RateLimiter limiter =
+                    limiter(yearly(algorithm.toString(), algorithm, 1000).tolerance(0.1));
+            IntStream.range(0, 200).forEach(key -> admitted(limiter, "k" + key, 40));
+            limiter.refund(limiter.tryAcquire("k0"));
+        }
+        assertThat(roundTrips).hasValue(0);
+        limiters.close();
+        assertThat(roundTrips).hasValue(5);
+        try (RateLimiters next = instance(TimeSource.system())) {
+            assertThat(algorithms)
+                    .map(algorithm -> limiter(next, yearly(algorithm.toString(), algorithm, 1000))
+                            .peek("k0")
+                            .remaining())
+                    .containsOnly(960L);
+        }
+    }
+
+    @Test
+    void aToleratedChargeIsRefundedAfterItWasReported() {
+        RateLimiter limiter = limiter(yearly("p", FIXED_WINDOW, 1000).tolerance(0.1));
+        Decision decision = limiter.tryAcquire("k", 5);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(995);
+        limiter.refund(decision);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(1000);
+    }
+
+    @Test
+    void aGateOfExactAndTolerantPoliciesIsAllOrNone() {
+        RateLimiter exact = limiter(yearly("exact", SLIDING_WINDOW_LOG, 50));
+        RateLimiter tolerant = limiter(yearly("tolerant", FIXED_WINDOW, 1000).tolerance(0.1));
+        assertThat(Race.run(
+                        8,
+                        20,
+                        thread -> limiters.tryAcquireAll(tolerant.claim("k", 1), exact.claim("k", 1))
+                                .get(0)
+                                .allowed()))
+                .isEqualTo(50);
+        assertThat(tolerant.peek("k").remaining()).isEqualTo(950);
+
+        tolerant.tryAcquire("spent", 1000);
+        assertThat(limiters.tryAcquireAll(tolerant.claim("spent", 1), exact.claim("spent", 1)))
+                .noneMatch(Decision::allowed);
+        assertThat(exact.peek("spent").remaining()).isEqualTo(50);
+    }
+}
