@@ -18,8 +18,9 @@ import java.lang.annotation.Target;
  * }</pre>
  *
  * <p>A refused call throws {@link dev.ratelimit.core.RateLimitExceededException}, which in a web request becomes a 429.
- * Several annotations on one method are charged all or none. On a class, it is the default for each public method (of a
- * controller, each handler method) that has none of its own. A call from within the same object is not intercepted.
+ * Several annotations on one method are charged all or none. On a class, it applies to each public method that
+ * has no annotation of its own; on a controller, to each such handler method. A call from within the same object is not
+ * limited.
  */
 @Documented
 @Repeatable(RateLimited.List.class)
@@ -27,40 +28,40 @@ import java.lang.annotation.Target;
 @Target({ElementType.METHOD, ElementType.TYPE})
 public @interface RateLimited {
 
-    /** A policy without {@code paths}. Methods that name the same policy share its budget. */
+    /** The name of a policy that has no {@code paths}. Methods that name the same policy share its budget. */
     String value() default "";
 
-    /** In place of a policy: the cost admitted per {@link #period}. */
+    /** How many calls, or how much cost, each key may use in one {@link #period}. Use it instead of naming a policy. */
     long limit() default 0;
 
     /** The period of {@link #limit}, with a unit: {@code 500ms}, {@code 1m}, {@code 1d}. */
     String period() default "";
 
-    /** One algorithm; {@code rate-limit.algorithm} unless set. */
+    /** The algorithm, of which at most one may be given. Defaults to {@code rate-limit.algorithm}. */
     Algorithm[] algorithm() default {};
 
-    /** What a bucket holds; {@link #limit} unless set. */
+    /** The capacity of the bucket, which is how much a key may use at once. Defaults to {@link #limit}. */
     long burst() default 0;
 
-    /** The longest that a bucket holds a call, with a unit. */
+    /** The longest time for which a bucket delays a call instead of refusing it, with a unit. */
     String maxWait() default "";
 
     /** A unique name for this limit in headers, metrics and Redis. With one, renaming the method keeps the counts. */
     String name() default "";
 
     /**
-     * Whom it counts: {@code client}, {@code ip}, {@code global} or an expression. Off a controller's handler methods,
-     * this or the policy's is required.
+     * Who gets a budget of their own: {@code client}, {@code ip}, {@code global} or an expression. Required on methods
+     * that are not controller handlers, unless the named policy sets {@code key}.
      */
     String key() default "";
 
-    /** An expression for the cost of a call; the policy's, or 1, unless set. */
+    /** An expression for the cost of a call. Defaults to the policy's cost, or to 1. */
     String cost() default "";
 
     /** An expression for whether the limit applies to a call. */
     String when() default "";
 
-    /** An expression for whether to hand the cost back, read when the response's status is known. */
+    /** An expression for whether to refund the cost. It is evaluated when the call and its response have ended. */
     String refundWhen() default "";
 
     /** Holds repeated annotations. */

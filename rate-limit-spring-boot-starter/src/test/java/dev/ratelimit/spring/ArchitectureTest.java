@@ -18,15 +18,39 @@ class ArchitectureTest {
     void rulesAndTheAdvisorNeedNoWebLibrary() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..rule", "..aop")
+                .resideInAnyPackage("..internal.rule", "..internal.method")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("jakarta.servlet..", "org.springframework.web..", "dev.ratelimit.spring.web..")
+                .resideInAnyPackage(
+                        "jakarta.servlet..", "org.springframework.web..", "..internal.http", "..internal.servlet")
                 .check(STARTER);
     }
 
     @Test
+    void theHttpPackageIsTiedToNeitherWebStack() {
+        noClasses()
+                .that()
+                .resideInAPackage("..internal.http")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("..servlet..", "..reactive..", "reactor..")
+                .check(STARTER);
+    }
+
+    @Test
+    void theApiDependsOnNothingInternal() {
+        noClasses()
+                .that()
+                .resideInAPackage("dev.ratelimit.spring")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("dev.ratelimit..internal..")
+                .check(STARTER);
+    }
+
+    /** The pattern starts above the root package, so that the root is a slice too. */
+    @Test
     void thePackagesHaveNoCycles() {
-        slices().matching("dev.ratelimit.spring.(**)").should().beFreeOfCycles().check(STARTER);
+        slices().matching("dev.ratelimit.(**)").should().beFreeOfCycles().check(STARTER);
     }
 }

@@ -1,14 +1,13 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.core.RateLimiters;
-import dev.ratelimit.spring.actuate.CallTimes;
-import dev.ratelimit.spring.actuate.RateLimitEndpoint;
-import dev.ratelimit.spring.actuate.RateLimitMetrics;
-import dev.ratelimit.spring.rule.WaitingRoom;
+import dev.ratelimit.spring.internal.actuate.RateLimitEndpoint;
+import dev.ratelimit.spring.internal.actuate.RateLimitMetrics;
+import dev.ratelimit.spring.internal.actuate.RedisCallTimer;
+import dev.ratelimit.spring.internal.rule.WaitPermits;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
@@ -21,9 +20,8 @@ final class ActuatorConfiguration {
     static final class Meters {
 
         @Bean("dev.ratelimit.metrics")
-        @ConditionalOnMissingBean
-        RateLimitMetrics metrics(RateLimiters limiters, WaitingRoom room, CallTimes callTimes) {
-            return new RateLimitMetrics(limiters, room, callTimes);
+        RateLimitMetrics metrics(RateLimiters limiters, WaitPermits permits, RedisCallTimer redisCallTimer) {
+            return new RateLimitMetrics(limiters, permits, redisCallTimer);
         }
     }
 
@@ -32,7 +30,6 @@ final class ActuatorConfiguration {
     static final class Endpoints {
 
         @Bean("dev.ratelimit.endpoint")
-        @ConditionalOnMissingBean
         @ConditionalOnAvailableEndpoint
         RateLimitEndpoint endpoint(RateLimiters limiters) {
             return new RateLimitEndpoint(limiters);

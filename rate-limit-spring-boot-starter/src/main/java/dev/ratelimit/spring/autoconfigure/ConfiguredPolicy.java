@@ -3,10 +3,12 @@ package dev.ratelimit.spring.autoconfigure;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.core.Policy;
-import dev.ratelimit.spring.rule.Durations;
-import dev.ratelimit.spring.rule.HeaderFamily;
-import dev.ratelimit.spring.rule.Mistake;
-import dev.ratelimit.spring.rule.Terms;
+import dev.ratelimit.spring.internal.rule.Durations;
+import dev.ratelimit.spring.internal.rule.HeaderFamily;
+import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.rule.RuleDefinition;
+import dev.ratelimit.spring.internal.rule.RuleFactory;
+import dev.ratelimit.spring.internal.rule.Setting;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Optional;
@@ -14,86 +16,93 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One entry of {@code rate-limit.policies}, checked. */
-record ConfiguredPolicy(String place, PolicyProperties properties, Policy policy, Terms terms) {
+/** A validated entry of {@code rate-limit.policies}. */
+record ConfiguredPolicy(String location, PolicyProperties properties, Policy policy, RuleDefinition definition) {
 
     static ConfiguredPolicy of(String name, PolicyProperties properties, RateLimitProperties global) {
-        String place = "rate-limit.policies." + name;
-        checkPaths(place, properties, global);
+        String location = "rate-limit.policies." + name;
+        checkPaths(location, properties, global);
         Set<HeaderFamily> headers = properties.headers();
-        Terms terms = new Terms(
-                Terms.Text.of(place + ".key", properties.key()),
-                Terms.Text.of(place + ".cost", properties.cost()),
-                Terms.Text.of(place + ".when", properties.when()),
-                Terms.Text.of(place + ".refund-when", properties.refundWhen()),
-                headers == null ? global.headers() : checkHeaders(place + ".headers", headers));
+        RuleDefinition definition = new RuleDefinition(
+                Setting.of(location + ".key", properties.key()),
+                Setting.of(location + ".cost", properties.cost()),
+                Setting.of(location + ".when", properties.when()),
+                Setting.of(location + ".refund-when", properties.refundWhen()),
+                headers == null ? global.headers() : checkHeaders(location + ".headers", headers));
         Policy.Builder builder = Policy.builder(name)
                 .algorithm(requireNonNullElse(properties.algorithm(), global.algorithm()))
                 .shadow(properties.shadow());
-        ifSet(properties.limit(), limit -> builder.limit(whole(place + ".limit", limit)));
-        ifSet(properties.burst(), burst -> builder.burst(whole(place + ".burst", burst)));
-        ifSet(properties.period(), period -> builder.period(Durations.parse(place + ".period", period)));
-        ifSet(properties.maxWait(), maxWait -> builder.maxWait(Durations.parse(place + ".max-wait", maxWait)));
+        ifSet(properties.limit(), limit -> builder.limit(whole(location + ".limit", limit)));
+        ifSet(properties.burst(), burst -> builder.burst(whole(location + ".burst", burst)));
+        ifSet(properties.period(), period -> builder.period(Durations.parse(location + ".period", period)));
+        ifSet(properties.maxWait(), maxWait -> builder.maxWait(Durations.parse(location + ".max-wait", maxWait)));
         ifSet(properties.tolerance(), builder::tolerance);
         ifSet(properties.onFailure(), builder::onFailure);
-        long baseLimit = Mistake.build(place, builder).limit();
-        properties.plans().forEach((plan, quota) -> addPlan(builder, place + ".plans." + plan, plan, quota, baseLimit));
-        return new ConfiguredPolicy(place, properties, Mistake.build(place, builder), terms);
+        long baseLimit = RuleFactory.buildPolicy(location, builder).limit();
+        properties
+                .plans()
+                .forEach((plan, quota) -> addPlan(builder, location + ".plans." + plan, plan, quota, baseLimit));
+        return new ConfiguredPolicy(location, properties, RuleFactory.buildPolicy(location, builder), definition);
     }
 
     boolean hasPaths() {
         return properties.paths() != null;
     }
 
-    static Set<HeaderFamily> checkHeaders(String place, Set<HeaderFamily> headers) {
+    static Set<HeaderFamily> checkHeaders(String location, Set<HeaderFamily> headers) {
         if (headers.isEmpty() || (headers.size() > 1 && headers.contains(HeaderFamily.NONE))) {
-            throw new Mistake(place, headers + " is ambiguous", "Write x-ratelimit, ietf, both, or none alone");
+            throw new InvalidRateLimitConfigurationException(
+                    location, headers + " is ambiguous", "Write x-ratelimit, ietf, both, or none alone");
         }
         return headers;
     }
 
-    private static void checkPaths(String place, PolicyProperties properties, RateLimitProperties global) {
+    private static void checkPaths(String location, PolicyProperties properties, RateLimitProperties global) {
         List<String> paths = properties.paths();
         if (paths == null) {
             if (!properties.excludePaths().isEmpty()
                     || !properties.methods().isEmpty()
                     || properties.beforeAuthentication() != null) {
-                throw new Mistake(
-                        place,
+                throw new InvalidRateLimitConfigurationException(
+                        location,
                         "exclude-paths, methods and before-authentication do nothing without paths",
                         "Add paths, such as /**, or remove them");
             }
         } else if (paths.isEmpty()) {
-            throw new Mistake(place + ".paths", "the value is empty", "Name a path, such as /api/**, or remove it");
+            throw new InvalidRateLimitConfigurationException(
+                    location + ".paths", "the value is empty", "Name a path, such as /api/**, or remove it");
         } else if (!properties.plans().isEmpty() && global.plan() == null) {
-            throw new Mistake(
-                    place + ".plans",
+            throw new InvalidRateLimitConfigurationException(
+                    location + ".plans",
                     "nothing tells which plan a request has",
                     "Set rate-limit.plan to an expression that gives it");
         }
     }
 
     private static void addPlan(
-            Policy.Builder builder, String place, String plan, PolicyProperties.Plan quota, long baseLimit) {
+            Policy.Builder builder, String location, String plan, PolicyProperties.Plan quota, long baseLimit) {
         BigDecimal burst = quota.burst();
-        long limit = quota.limit() == null ? baseLimit : whole(place + ".limit", quota.limit());
+        long limit = quota.limit() == null ? baseLimit : whole(location + ".limit", quota.limit());
         if (quota.unlimited() && (quota.limit() != null || burst != null)) {
-            throw new Mistake(place, "it is unlimited, and also has a limit or a burst", "Keep one of the two");
+            throw new InvalidRateLimitConfigurationException(
+                    location, "it is unlimited, and also has a limit or a burst", "Keep one of the two");
         } else if (quota.unlimited()) {
             builder.unlimitedPlan(plan);
         } else if (burst == null) {
             builder.plan(plan, limit);
         } else {
-            builder.plan(plan, limit, whole(place + ".burst", burst));
+            builder.plan(plan, limit, whole(location + ".burst", burst));
         }
     }
 
-    private static long whole(String place, BigDecimal amount) {
+    private static long whole(String location, BigDecimal amount) {
         try {
             return amount.longValueExact();
         } catch (ArithmeticException e) {
-            throw new Mistake(
-                    place, amount + " is not a whole number from 1 to 10^12", "For a slower rate, lengthen the period");
+            throw new InvalidRateLimitConfigurationException(
+                    location,
+                    amount + " is not a whole number from 1 to 10^12",
+                    "For a slower rate, lengthen the period");
         }
     }
 

@@ -2,7 +2,7 @@ package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.OnFailure;
-import dev.ratelimit.spring.rule.HeaderFamily;
+import dev.ratelimit.spring.internal.rule.HeaderFamily;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;
@@ -11,27 +11,29 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 
 /**
- * The settings under {@code rate-limit.policies.<name>}. Amounts are decimals only so that a fraction is reported, where
- * binding would cut it off.
+ * The settings under {@code rate-limit.policies.<name>}. Amounts are decimals so that a fraction can be reported.
+ * Binding it to a whole number would silently cut it off.
  *
- * @param limit Cost admitted per period.
+ * @param limit How many requests, or how much cost, each key may use in one period.
  * @param period Period of the limit, with a unit: 500ms, 1m, 1d.
- * @param algorithm Algorithm. That of rate-limit.algorithm unless set.
- * @param burst What a bucket holds. The limit unless set.
- * @param maxWait Longest that a bucket holds a request. 0s unless set, or 10s for the leaky bucket.
+ * @param algorithm Algorithm of this policy. Defaults to rate-limit.algorithm.
+ * @param burst Capacity of the bucket, which is how much a key may use at once. Defaults to the limit.
+ * @param maxWait Longest time for which a bucket delays a request instead of refusing it. Defaults to 0s, or to 10s for
+ *     the leaky bucket.
  * @param paths Path patterns to which the filter applies this policy.
  * @param excludePaths Path patterns to leave out.
- * @param methods HTTP methods to which the filter applies this policy. All unless set.
- * @param key Whom it counts: client, ip, global or an expression.
- * @param beforeAuthentication Whether the filter applies it before Spring Security. True if the key is ip, unless set.
+ * @param methods HTTP methods to which the filter applies this policy. Defaults to all.
+ * @param key Who gets a budget of their own: client, ip, global, or an expression.
+ * @param beforeAuthentication Whether the filter applies this policy before Spring Security. Defaults to true if the key
+ *     is ip.
  * @param when Expression for whether the policy applies to a request.
- * @param cost Expression for the cost of a request. 1 unless set.
- * @param refundWhen Expression for whether to hand the cost back, read when the status is known.
- * @param plans Limits of the plans that rate-limit.plan yields.
- * @param shadow Whether only to count, and never refuse, hold or send headers.
- * @param headers Families of response headers. Those of rate-limit.headers unless set.
- * @param tolerance Tolerance on Redis. That of rate-limit.redis.tolerance unless set.
- * @param onFailure What to do while Redis is out of reach. That of rate-limit.redis.on-failure unless set.
+ * @param cost Expression for the cost of a request. Defaults to 1.
+ * @param refundWhen Expression for whether to refund the cost. It is evaluated when the call ends.
+ * @param plans Limits for each of the plans that rate-limit.plan can return.
+ * @param shadow Whether to only count requests, without refusing or delaying them and without sending headers.
+ * @param headers Families of response headers to send. Defaults to rate-limit.headers.
+ * @param tolerance Fraction by which this policy may be exceeded on Redis. Defaults to rate-limit.redis.tolerance.
+ * @param onFailure What to do while Redis is unreachable. Defaults to rate-limit.redis.on-failure.
  */
 public record PolicyProperties(
         @Nullable BigDecimal limit,
@@ -56,8 +58,8 @@ public record PolicyProperties(
     /**
      * The settings under {@code plans.<plan>}.
      *
-     * @param limit Cost admitted per period under this plan. The policy's unless set.
-     * @param burst What the bucket holds under this plan.
+     * @param limit Limit under this plan. Defaults to the policy's limit.
+     * @param burst Capacity of the bucket under this plan.
      * @param unlimited Whether nothing is counted under this plan.
      */
     public record Plan(@Nullable BigDecimal limit, @Nullable BigDecimal burst, boolean unlimited) {}

@@ -4,16 +4,17 @@ import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.store.DisabledStore;
-import dev.ratelimit.spring.actuate.CallTimes;
-import dev.ratelimit.spring.aop.MethodRules;
-import dev.ratelimit.spring.aop.RateLimitAdvisor;
+import dev.ratelimit.spring.internal.actuate.RedisCallTimer;
+import dev.ratelimit.spring.internal.method.MethodRules;
+import dev.ratelimit.spring.internal.method.RateLimitAdvisor;
 import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
-import dev.ratelimit.spring.rule.Formulas;
-import dev.ratelimit.spring.rule.Gate;
-import dev.ratelimit.spring.rule.Rules;
-import dev.ratelimit.spring.rule.Terms;
-import dev.ratelimit.spring.rule.Users;
-import dev.ratelimit.spring.rule.WaitingRoom;
+import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
+import dev.ratelimit.spring.internal.rule.RuleDefinition;
+import dev.ratelimit.spring.internal.rule.RuleEvaluator;
+import dev.ratelimit.spring.internal.rule.RuleFactory;
+import dev.ratelimit.spring.internal.rule.Setting;
+import dev.ratelimit.spring.internal.rule.UserResolver;
+import dev.ratelimit.spring.internal.rule.WaitPermits;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -42,8 +43,8 @@ import org.springframework.core.type.AnnotationMetadata;
 import org.springframework.util.unit.DataSize;
 
 /**
- * Sets up rate limiting. Each bean gives way to one of the same type, or for the filters the same name. The names are
- * qualified, since an application may well have a RateLimitFilter of its own.
+ * Sets up rate limiting. The bean names are qualified, since an application may well have a {@code rateLimitFilter} of its
+ * own.
  */
 @AutoConfiguration
 @EnableConfigurationProperties(RateLimitProperties.class)
@@ -51,7 +52,7 @@ import org.springframework.util.unit.DataSize;
     RateLimitAutoConfiguration.Proxies.class,
     RedisConfiguration.class,
     SecurityConfiguration.class,
-    WebConfiguration.class,
+    ServletConfiguration.class,
     ActuatorConfiguration.class
 })
 @ImportRuntimeHints(RateLimitRuntimeHints.class)
@@ -59,7 +60,7 @@ public final class RateLimitAutoConfiguration {
 
     @Bean("dev.ratelimit.policyVariables")
     static BeanFactoryPostProcessor policyVariables(ConfigurableEnvironment environment) {
-        return beans -> PolicyVariables.translate(environment);
+        return beans -> PolicyEnvironmentVariables.translate(environment);
     }
 
     @Bean("dev.ratelimit.settings")
@@ -73,7 +74,7 @@ public final class RateLimitAutoConfiguration {
             Settings settings,
             ObjectProvider<TimeSource> time,
             ObjectProvider<RedisStoreLifecycle> redis,
-            CallTimes callTimes) {
+            RedisCallTimer redisCallTimer) {
         RateLimiters.Builder builder = RateLimiters.builder();
         time.ifAvailable(builder::timeSource);
         Optional.ofNullable(settings.properties.local().maxSize())
@@ -86,53 +87,49 @@ public final class RateLimitAutoConfiguration {
                 throw Settings.redisIsMissing("Spring Data Redis is not on the classpath");
             });
             builder.store(
-                    (clock, maxSize) -> stores.open(settings.keyPrefix(), settings.sharing(), maxSize, callTimes));
+                    (clock, maxSize) -> stores.open(settings.keyPrefix(), settings.sharing(), maxSize, redisCallTimer));
         }
         settings.policies.forEach(configured -> builder.policy(configured.policy()));
         return builder.build();
     }
 
     @Bean("dev.ratelimit.rules")
-    @ConditionalOnMissingBean
-    Rules rules(Settings settings, RateLimiters limiters, BeanFactory beans) {
+    RuleFactory rules(Settings settings, RateLimiters limiters, BeanFactory beans) {
         Set<String> present = limiters.policies().stream().map(Policy::name).collect(Collectors.toSet());
-        Map<String, Terms> terms = new HashMap<>();
+        Map<String, RuleDefinition> definition = new HashMap<>();
         for (ConfiguredPolicy configured : settings.policies) {
-            terms.put(configured.policy().name(), configured.terms());
+            definition.put(configured.policy().name(), configured.definition());
             if (!present.contains(configured.policy().name())) {
                 limiters.update(configured.policy()); // the application has its own RateLimiters bean
             }
         }
         RateLimitProperties properties = settings.properties;
-        return new Rules(
-                limiters,
-                new Formulas(beans),
-                terms,
-                properties.headers(),
-                Terms.Text.of("rate-limit.plan", properties.plan()));
+        return new RuleFactory(
+                limiters, beans, definition, properties.headers(), Setting.of("rate-limit.plan", properties.plan()));
     }
 
-    @Bean("dev.ratelimit.waitingRoom")
-    @ConditionalOnMissingBean
-    WaitingRoom waitingRoom(Settings settings) {
-        return new WaitingRoom(settings.maxWaiting());
+    @Bean("dev.ratelimit.waitPermits")
+    WaitPermits waitPermits(Settings settings) {
+        return new WaitPermits(settings.maxWaiting());
     }
 
-    @Bean("dev.ratelimit.callTimes")
-    @ConditionalOnMissingBean
-    CallTimes callTimes() {
-        return new CallTimes();
+    @Bean("dev.ratelimit.redisCallTimer")
+    RedisCallTimer redisCallTimer() {
+        return new RedisCallTimer();
     }
 
-    @Bean("dev.ratelimit.gate")
-    @ConditionalOnMissingBean
-    Gate gate(Settings settings, RateLimiters limiters, ObjectProvider<Users> users, WaitingRoom room) {
-        return new Gate(limiters, users.getIfAvailable(() -> Users.SERVLET), room, settings.properties.enabled());
+    @Bean("dev.ratelimit.evaluator")
+    RuleEvaluator evaluator(Settings settings, ObjectProvider<UserResolver> users) {
+        return new RuleEvaluator(users.getIfAvailable(() -> UserResolver.CONTAINER), settings.properties.enabled());
+    }
+
+    @Bean("dev.ratelimit.enforcer")
+    BlockingEnforcer enforcer(RateLimiters limiters, WaitPermits permits) {
+        return new BlockingEnforcer(limiters, permits);
     }
 
     @Bean("dev.ratelimit.methodRules")
-    @ConditionalOnMissingBean
-    MethodRules methodRules(Settings settings, RateLimiters limiters, Rules rules) {
+    MethodRules methodRules(Settings settings, RateLimiters limiters, RuleFactory rules) {
         Set<String> withPaths = settings.pathPolicies()
                 .map(configured -> configured.policy().name())
                 .collect(Collectors.toSet());
@@ -140,7 +137,6 @@ public final class RateLimitAutoConfiguration {
     }
 
     @Bean("dev.ratelimit.advisor")
-    @ConditionalOnMissingBean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static RateLimitAdvisor advisor(ConfigurableListableBeanFactory beans, Environment environment) {
         return new RateLimitAdvisor(
@@ -148,13 +144,13 @@ public final class RateLimitAutoConfiguration {
     }
 
     @Bean("dev.ratelimit.startup")
-    Startup startup(
+    StartupValidator startup(
             Settings settings,
             RateLimiters limiters,
             RateLimitAdvisor advisor,
             MethodRules methodRules,
             ObjectProvider<Reactive> reactive) {
-        return new Startup(settings, limiters, advisor, methodRules, reactive.getIfAvailable() != null);
+        return new StartupValidator(settings, limiters, advisor, methodRules, reactive.getIfAvailable() != null);
     }
 
     /** Present only in a WebFlux application. */

@@ -2,7 +2,7 @@ package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.OnFailure;
-import dev.ratelimit.spring.rule.HeaderFamily;
+import dev.ratelimit.spring.internal.rule.HeaderFamily;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -18,12 +18,12 @@ import org.springframework.util.unit.DataSize;
  * @param enabled Whether to limit at all. The configuration is checked either way.
  * @param store Where the counters are kept.
  * @param algorithm Algorithm of the policies and annotations that name none.
- * @param plan Expression that gives the caller's plan, for policies with plans.
+ * @param plan Expression for the name of the caller's plan. It is used by the policies that have plans.
  * @param headers Families of response headers to send. Retry-After is always sent.
- * @param trustedProxies Addresses and CIDR ranges whose X-Forwarded-For is believed, or "private".
- * @param ipv6Prefix Length of the network by which IPv6 clients are counted.
- * @param filterOrder Order of the filter that runs after authentication. Just after Spring Security unless set.
- * @param maxWaiting Most requests held at once. 100 unless set, or 10000 on virtual threads.
+ * @param trustedProxies Addresses and CIDR ranges of the proxies that may name the client, or "private".
+ * @param ipv6Prefix Prefix length of the IPv6 network that counts as one client.
+ * @param filterOrder Order of the filter that runs after authentication. Defaults to just after Spring Security.
+ * @param maxWaiting Maximum number of requests that are held at once. Defaults to 100, or 10000 on virtual threads.
  * @param local Settings of this process's counters.
  * @param redis Settings of the Redis store. The connection is that of spring.data.redis.
  * @param policies Policies, by a name of lower-case letters, digits and dashes.
@@ -54,19 +54,20 @@ public record RateLimitProperties(
     /**
      * The settings under {@code rate-limit.local}.
      *
-     * @param maxSize Memory for counters. A tenth of the heap unless set.
+     * @param maxSize Maximum memory for counters. Defaults to a tenth of the heap.
      */
     public record Local(@Nullable DataSize maxSize) {}
 
     /**
      * The settings under {@code rate-limit.redis}.
      *
-     * @param keyPrefix Start of every key. "rate-limit:" and the application's name unless set.
-     * @param timeout Longest that a gate waits for Redis, connecting included.
-     * @param onFailure What to do while Redis is out of reach.
-     * @param tolerance Fraction of the capacity, 0 to 1, that all instances may overshoot by to decide without Redis.
-     * @param syncInterval How often local decisions are reconciled.
-     * @param minInstances Floor for the number of live instances, which is otherwise learned through Redis.
+     * @param keyPrefix Prefix of every Redis key. Defaults to "rate-limit:" followed by the application's name.
+     * @param timeout Longest time that a decision waits for Redis, including the time to connect.
+     * @param onFailure What to do while Redis is unreachable.
+     * @param tolerance Fraction of the capacity, from 0 to 1, by which all instances together may exceed a limit. In
+     *     return, most decisions need no call to Redis.
+     * @param syncInterval How often usage that was admitted locally is sent to Redis.
+     * @param minInstances Minimum number of instances to assume. The actual number is learned through Redis.
      */
     public record Redis(
             @Nullable String keyPrefix,

@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.spring.rule.Caller;
+import dev.ratelimit.spring.internal.rule.ExpressionRoot;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aot.hint.MemberCategory;
@@ -13,7 +13,7 @@ final class RateLimitRuntimeHints implements RuntimeHintsRegistrar {
     @Override
     public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
         hints.resources().registerPattern("dev/ratelimit/core/internal/redis/*.lua");
-        hints.reflection().registerType(Caller.class, MemberCategory.INVOKE_PUBLIC_METHODS);
+        hints.reflection().registerType(ExpressionRoot.class, MemberCategory.INVOKE_PUBLIC_METHODS);
         Stream.of(
                         "jakarta.servlet.http.HttpServletRequest",
                         "jakarta.servlet.http.HttpServletResponse",

@@ -1,11 +1,10 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.spring.rule.SecurityUsers;
-import dev.ratelimit.spring.rule.Users;
-import dev.ratelimit.spring.web.SecurityCors;
+import dev.ratelimit.spring.internal.rule.UserResolver;
+import dev.ratelimit.spring.internal.security.SecurityCorsSource;
+import dev.ratelimit.spring.internal.security.SecurityUserResolver;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -23,9 +22,8 @@ import org.springframework.util.function.SingletonSupplier;
 final class SecurityConfiguration {
 
     @Bean("dev.ratelimit.users")
-    @ConditionalOnMissingBean
-    Users users(ObjectProvider<SecurityContextHolderStrategy> contexts, ObjectProvider<RoleHierarchy> roles) {
-        return new SecurityUsers(
+    UserResolver users(ObjectProvider<SecurityContextHolderStrategy> contexts, ObjectProvider<RoleHierarchy> roles) {
+        return new SecurityUserResolver(
                 SingletonSupplier.of(() -> contexts.getIfUnique(SecurityContextHolder::getContextHolderStrategy)),
                 SingletonSupplier.of(() -> roles.getIfUnique(NullRoleHierarchy::new)));
     }
@@ -37,9 +35,8 @@ final class SecurityConfiguration {
 
         @Bean("dev.ratelimit.securityCors")
         @Order(0)
-        @ConditionalOnMissingBean
-        SecurityCors securityCors(ObjectProvider<SecurityFilterChain> chains) {
-            return new SecurityCors(
+        SecurityCorsSource securityCors(ObjectProvider<SecurityFilterChain> chains) {
+            return new SecurityCorsSource(
                     SingletonSupplier.of(() -> chains.orderedStream().toList()));
         }
     }

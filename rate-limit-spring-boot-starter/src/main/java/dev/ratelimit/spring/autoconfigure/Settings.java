@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.core.internal.distributed.DistributedSettings;
 import dev.ratelimit.core.internal.support.IpRange;
-import dev.ratelimit.spring.rule.Mistake;
+import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -45,7 +45,7 @@ final class Settings {
         }
     }
 
-    /** A variable that overrides a setting of my-api spells it MYAPI, which Boot then binds under both names. */
+    /** An environment variable spells the policy my-api as MYAPI, and Boot then binds it under both names. */
     private boolean isEnvironmentsSpellingOfAnother(String name) {
         return properties.policies().keySet().stream()
                 .anyMatch(other -> !other.equals(name) && other.replace("-", "").equals(name));
@@ -56,7 +56,7 @@ final class Settings {
             trustedProxies.addAll(
                     proxy.strip().equalsIgnoreCase("private") ? IpRange.PRIVATE : List.of(IpRange.parse(proxy)));
         } catch (IllegalArgumentException e) {
-            throw new Mistake(
+            throw new InvalidRateLimitConfigurationException(
                     "rate-limit.trusted-proxies",
                     String.valueOf(e.getMessage()),
                     "Write it like 10.0.0.7, 10.0.0.0/8 or private");
@@ -83,8 +83,8 @@ final class Settings {
                 "that is not empty and has no braces");
     }
 
-    static Mistake redisIsMissing(String reason) {
-        return new Mistake(
+    static InvalidRateLimitConfigurationException redisIsMissing(String reason) {
+        return new InvalidRateLimitConfigurationException(
                 "rate-limit.store", "it is redis, but " + reason, "Add the dependency spring-boot-starter-data-redis");
     }
 
@@ -96,7 +96,7 @@ final class Settings {
         String stated = properties.redis().keyPrefix();
         String application = environment.getProperty("spring.application.name", "");
         if (stated == null && application.isBlank()) {
-            throw new Mistake(
+            throw new InvalidRateLimitConfigurationException(
                     "rate-limit.redis.key-prefix",
                     "it is not set and the application has no name, so applications"
                             + " on one Redis would count against each other",
@@ -123,7 +123,8 @@ final class Settings {
 
     private static void require(String property, Object value, boolean holds, String range) {
         if (!holds) {
-            throw new Mistake("rate-limit." + property, value + " is not allowed", "Set a value " + range);
+            throw new InvalidRateLimitConfigurationException(
+                    "rate-limit." + property, value + " is not allowed", "Set a value " + range);
         }
     }
 }

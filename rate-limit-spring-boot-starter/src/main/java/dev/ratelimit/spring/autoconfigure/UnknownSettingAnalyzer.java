@@ -11,7 +11,7 @@ import org.springframework.boot.diagnostics.AbstractFailureAnalyzer;
 import org.springframework.boot.diagnostics.FailureAnalysis;
 import org.springframework.core.annotation.Order;
 
-/** Answers a misspelled setting with those that can stand in its place. It goes ahead of Boot's analyzer, which cannot. */
+/** Reports a misspelled setting along with the valid ones. It runs before Boot's analyzer, which does not list them. */
 @Order(0)
 final class UnknownSettingAnalyzer extends AbstractFailureAnalyzer<UnboundConfigurationPropertiesException> {
 
@@ -27,8 +27,8 @@ final class UnknownSettingAnalyzer extends AbstractFailureAnalyzer<UnboundConfig
                 .map(setting -> DataObjectPropertyName.toDashedForm(setting.getName()))
                 .collect(Collectors.joining(", "));
         return new FailureAnalysis(
-                first.getName() + ": there is no such setting to take '" + first.getValue() + "' (" + first.getOrigin()
-                        + ").",
+                first.getName() + ": there is no such setting (value '" + first.getValue() + "', from "
+                        + first.getOrigin() + ").",
                 "Correct or remove it. The settings at that level are " + known + ".",
                 unbound);
     }

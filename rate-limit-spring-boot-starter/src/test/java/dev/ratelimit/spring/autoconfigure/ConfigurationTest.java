@@ -7,7 +7,7 @@ import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Policies;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
-import dev.ratelimit.spring.rule.Caller;
+import dev.ratelimit.spring.internal.rule.ExpressionRoot;
 import dev.ratelimit.spring.support.App;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -190,8 +190,8 @@ class ConfigurationTest {
 
     @Test
     void aBeanThatMissedItsProxyStopsTheStart() {
-        runner.withInitializer(context ->
-                        context.getBeanFactory().registerSingleton("readyMade", new MistakeTest.BehindAnInterface()))
+        runner.withInitializer(context -> context.getBeanFactory()
+                        .registerSingleton("readyMade", new InvalidConfigurationTest.BehindAnInterface()))
                 .run(context -> assertThat(context).getFailure().hasMessageContaining("registered ready-made"));
     }
 
@@ -209,7 +209,7 @@ class ConfigurationTest {
         RuntimeHints hints = new RuntimeHints();
         new RateLimitRuntimeHints().registerHints(hints, getClass().getClassLoader());
         assertThat(hints)
-                .matches(RuntimeHintsPredicates.resource().forResource("dev/ratelimit/core/redis/decide.lua"))
-                .matches(RuntimeHintsPredicates.reflection().onMethodInvocation(Caller.class, "header"));
+                .matches(RuntimeHintsPredicates.resource().forResource("dev/ratelimit/core/internal/redis/decide.lua"))
+                .matches(RuntimeHintsPredicates.reflection().onMethodInvocation(ExpressionRoot.class, "header"));
     }
 }

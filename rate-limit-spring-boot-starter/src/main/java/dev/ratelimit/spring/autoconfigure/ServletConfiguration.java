@@ -1,0 +1,144 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.spring.RateLimitResponder;
+import dev.ratelimit.spring.internal.http.ProxyChain;
+import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.http.RouteIndex;
+import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
+import dev.ratelimit.spring.internal.rule.RuleEvaluator;
+import dev.ratelimit.spring.internal.rule.RuleFactory;
+import dev.ratelimit.spring.internal.servlet.ClientAddressResolver;
+import dev.ratelimit.spring.internal.servlet.CorsSupport;
+import dev.ratelimit.spring.internal.servlet.ExposeHeadersInterceptor;
+import dev.ratelimit.spring.internal.servlet.MvcCorsSource;
+import dev.ratelimit.spring.internal.servlet.OriginalPeerValve;
+import dev.ratelimit.spring.internal.servlet.ProblemResponder;
+import dev.ratelimit.spring.internal.servlet.RateLimitFilter;
+import dev.ratelimit.spring.internal.servlet.RefusalExceptionResolver;
+import dev.ratelimit.spring.internal.servlet.RefusalWriter;
+import dev.ratelimit.spring.internal.servlet.ServletRequestViews;
+import jakarta.servlet.DispatcherType;
+import org.apache.catalina.valves.RemoteIpValve;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
+import org.springframework.boot.web.servlet.ServletContextInitializer;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.servlet.DispatcherServlet;
+import org.springframework.web.servlet.HandlerExceptionResolver;
+import org.springframework.web.servlet.HandlerMapping;
+import org.springframework.web.servlet.handler.MappedInterceptor;
+import org.springframework.web.util.pattern.PathPatternParser;
+
+/** The filters, and the beans that write a 429. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+final class ServletConfiguration {
+
+    @Bean("dev.ratelimit.headers")
+    RateLimitHeaders headers(RuleFactory rules) {
+        return new RateLimitHeaders(rules);
+    }
+
+    @Bean("dev.ratelimit.requestViews")
+    ServletRequestViews requestViews(Settings settings, RateLimitHeaders headers, Environment environment) {
+        boolean rfc7239 = environment
+                .getProperty("server.request.header.forwarded.naming", "")
+                .contains("7239");
+        String header = rfc7239 ? ProxyChain.FORWARDED : ProxyChain.X_FORWARDED_FOR;
+        return new ServletRequestViews(
+                new ClientAddressResolver(settings.trustedProxies, header), settings.properties.ipv6Prefix(), headers);
+    }
+
+    @Bean("dev.ratelimit.responder")
+    @ConditionalOnMissingBean
+    RateLimitResponder responder(RateLimitHeaders headers) {
+        return new ProblemResponder(headers);
+    }
+
+    @Bean("dev.ratelimit.refusalWriter")
+    RefusalWriter refusalWriter(RateLimitHeaders headers, RateLimitResponder responder, ListableBeanFactory beans) {
+        return new RefusalWriter(headers, responder, new CorsSupport(beans));
+    }
+
+    @Bean("dev.ratelimit.filterRoutes")
+    FilterRoutes filterRoutes(
+            Settings settings, RuleFactory rules, ListableBeanFactory beans, Environment environment) {
+        PathPatternParser parser =
+                beans.getBeanProvider(PathPatternParser.class).getIfUnique(PathPatternParser::new);
+        return new FilterRoutes(settings, rules, parser, beans.containsBean("springSecurityFilterChain"), environment);
+    }
+
+    @Bean("dev.ratelimit.filter")
+    @ConditionalOnMissingBean(name = "dev.ratelimit.filter")
+    FilterRegistrationBean<RateLimitFilter> filter(
+            FilterRoutes routes,
+            RuleEvaluator evaluator,
+            BlockingEnforcer enforcer,
+            ServletRequestViews views,
+            RefusalWriter refusals) {
+        RateLimitFilter filter =
+                new RateLimitFilter(new RouteIndex(routes.first), evaluator, enforcer, views, refusals);
+        return registration(filter, routes.firstOrder);
+    }
+
+    @Bean("dev.ratelimit.afterAuthenticationFilter")
+    @ConditionalOnMissingBean(name = "dev.ratelimit.afterAuthenticationFilter")
+    FilterRegistrationBean<RateLimitFilter> afterAuthenticationFilter(
+            FilterRoutes routes,
+            RuleEvaluator evaluator,
+            BlockingEnforcer enforcer,
+            ServletRequestViews views,
+            RefusalWriter refusals) {
+        RateLimitFilter filter =
+                new RateLimitFilter(new RouteIndex(routes.afterAuthentication), evaluator, enforcer, views, refusals);
+        FilterRegistrationBean<RateLimitFilter> registration = registration(filter, routes.afterAuthenticationOrder);
+        registration.setEnabled(!routes.afterAuthentication.isEmpty());
+        return registration;
+    }
+
+    private static FilterRegistrationBean<RateLimitFilter> registration(RateLimitFilter filter, int order) {
+        FilterRegistrationBean<RateLimitFilter> registration = new FilterRegistrationBean<>(filter);
+        registration.setOrder(order);
+        registration.setDispatcherTypes(DispatcherType.REQUEST);
+        return registration;
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(DispatcherServlet.class)
+    static final class Mvc {
+
+        @Bean("dev.ratelimit.refusalResolver")
+        RefusalExceptionResolver refusalResolver(
+                RefusalWriter refusals, ObjectProvider<HandlerExceptionResolver> resolvers) {
+            return new RefusalExceptionResolver(refusals, resolvers::orderedStream);
+        }
+
+        @Bean("dev.ratelimit.mvcCors")
+        MvcCorsSource mvcCors(ObjectProvider<HandlerMapping> mappings) {
+            return new MvcCorsSource(
+                    SingletonSupplier.of(() -> mappings.orderedStream().toList()));
+        }
+
+        @Bean("dev.ratelimit.headerExposer")
+        MappedInterceptor headerExposer() {
+            return new MappedInterceptor(null, new ExposeHeadersInterceptor());
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(RemoteIpValve.class)
+    static final class Tomcat {
+
+        @Bean("dev.ratelimit.originalPeerValve")
+        ServletContextInitializer originalPeerValve() {
+            return OriginalPeerValve::install;
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package dev.ratelimit.spring.internal.http;
+
+import dev.ratelimit.core.Decision;
+import java.util.List;
+
+/** The default response bodies (RFC 9457). They contain nothing that a client wrote, so they need no JSON library. */
+public final class ProblemBodies {
+
+    public static final String CONTENT_TYPE = "application/problem+json";
+
+    public static final String UNAVAILABLE = "{\"type\":\"about:blank\",\"title\":\"Service Unavailable\","
+            + "\"status\":503,\"detail\":\"The rate limit cannot be checked just now.\"}";
+
+    private ProblemBodies() {}
+
+    public static String tooManyRequests(Decision refusal, List<String> violatedPolicies) {
+        String detail = refusal.retryAfter().isPresent()
+                ? "The rate limit is used up. Try again after the time in Retry-After."
+                : "The cost of this request can never fit within the rate limit.";
+        String violated = violatedPolicies.isEmpty()
+                ? ""
+                : ",\"violated-policies\":[\"" + String.join("\",\"", violatedPolicies) + "\"]";
+        return "{\"type\":\"https://iana.org/assignments/http-problem-types#quota-exceeded\","
+                + "\"title\":\"Too Many Requests\",\"status\":429,\"detail\":\"" + detail + "\"" + violated + "}";
+    }
+}

@@ -1,0 +1,139 @@
+package dev.ratelimit.spring.internal.http;
+
+import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.Policy;
+import dev.ratelimit.spring.internal.rule.HeaderFamily;
+import dev.ratelimit.spring.internal.rule.HeaderStyle;
+import dev.ratelimit.spring.internal.rule.RuleFactory;
+import dev.ratelimit.spring.internal.rule.RuleResults;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+
+/** Computes the response headers that describe limits. */
+public final class RateLimitHeaders {
+
+    public static final String RETRY_AFTER = "Retry-After";
+
+    private static final String LIMIT = "X-RateLimit-Limit";
+    private static final String REMAINING = "X-RateLimit-Remaining";
+    private static final String RESET = "X-RateLimit-Reset";
+    private static final String POLICY = "RateLimit-Policy";
+    private static final String STATE = "RateLimit";
+
+    /** The names of all these headers, as a value for {@code Access-Control-Expose-Headers}. */
+    public static final String NAMES = String.join(", ", RETRY_AFTER, LIMIT, REMAINING, RESET, POLICY, STATE);
+
+    private final RuleFactory rules;
+
+    public RateLimitHeaders(RuleFactory rules) {
+        this.rules = rules;
+    }
+
+    /** Passes each header's name and value to the consumer. */
+    public void describe(List<Decision> decisions, BiConsumer<String, String> headers) {
+        List<Decision> listed = tightestOfEachPolicy(decisions);
+        Decision tightest = null;
+        String policies = "";
+        String states = "";
+        for (int i = 0; i < listed.size(); i++) {
+            Decision decision = listed.get(i);
+            HeaderStyle style = rules.styleOf(decision.policy());
+            if (style.families().contains(HeaderFamily.X_RATELIMIT)
+                    && (tightest == null || isTighter(decision, tightest))) {
+                tightest = decision;
+            }
+            if (style.families().contains(HeaderFamily.IETF)) {
+                String label = distinctLabel(style, listed, i);
+                policies = joined(policies, policyItem(label, decision.policy()));
+                states = joined(states, stateItem(label, decision));
+            }
+        }
+        if (tightest != null) {
+            headers.accept(LIMIT, Long.toString(tightest.policy().capacity()));
+            headers.accept(REMAINING, Long.toString(tightest.remaining()));
+            headers.accept(
+                    RESET,
+                    Long.toString(tightest.resetAt().plusNanos(999_999_999).getEpochSecond()));
+        }
+        if (!policies.isEmpty()) {
+            headers.accept(POLICY, policies);
+            headers.accept(STATE, states);
+        }
+    }
+
+    /** The labels of the policies that had no room, except those that are set to send no headers. */
+    public List<String> violatedPolicies(List<Decision> decisions) {
+        List<Decision> listed = tightestOfEachPolicy(decisions);
+        List<String> labels = new ArrayList<>();
+        for (int i = 0; i < listed.size(); i++) {
+            HeaderStyle style = rules.styleOf(listed.get(i).policy());
+            if (listed.get(i).violated() && !style.families().contains(HeaderFamily.NONE)) {
+                labels.add(distinctLabel(style, listed, i));
+            }
+        }
+        return labels;
+    }
+
+    /** The value of {@code Retry-After}: whole seconds, and at least one. */
+    public static String retryAfter(Duration wait) {
+        return Long.toString(Math.max(1, secondsUp(wait)));
+    }
+
+    private static List<Decision> tightestOfEachPolicy(List<Decision> decisions) {
+        if (decisions.size() == 1) {
+            return decisions;
+        }
+        Map<String, Decision> byPolicy = new LinkedHashMap<>();
+        decisions.forEach(
+                decision -> byPolicy.merge(decision.policy().name(), decision, (a, b) -> isTighter(b, a) ? b : a));
+        return List.copyOf(byPolicy.values());
+    }
+
+    private static boolean isTighter(Decision one, Decision other) {
+        if (one.violated() != other.violated()) {
+            return one.violated();
+        }
+        return one.violated()
+                ? RuleResults.BY_RETRY_AFTER.compare(one, other) > 0
+                : one.remaining() < other.remaining();
+    }
+
+    /** Two inline limits with the same rate have the same label, so the second becomes "5-per-1m-2". */
+    private String distinctLabel(HeaderStyle style, List<Decision> listed, int index) {
+        int uses = 1;
+        for (int i = 0; i < index; i++) {
+            if (rules.styleOf(listed.get(i).policy()).label().equals(style.label())) {
+                uses++;
+            }
+        }
+        return uses == 1 ? style.label() : style.label() + "-" + uses;
+    }
+
+    /** Labels are made of letters, digits and dashes, so they need no escaping. */
+    private static String policyItem(String label, Policy policy) {
+        return policy.period().toNanosPart() == 0
+                ? '"' + label + "\";q=" + policy.limit() + ";w="
+                        + policy.period().toSeconds()
+                : '"' + label + "\";q=" + policy.limit();
+    }
+
+    /** Drafts 10 and 11 of the IETF headers call the parameters r and t. Draft 12 calls them a and w. */
+    private static String stateItem(String label, Decision decision) {
+        long remaining = decision.remaining();
+        long seconds =
+                secondsUp(decision.retryAfter().filter(wait -> !wait.isZero()).orElseGet(decision::resetAfter));
+        return '"' + label + "\";r=" + remaining + ";t=" + seconds + ";a=" + remaining + ";w=" + seconds;
+    }
+
+    private static String joined(String list, String item) {
+        return list.isEmpty() ? item : list + ", " + item;
+    }
+
+    private static long secondsUp(Duration duration) {
+        return duration.toSeconds() + (duration.toNanosPart() > 0 ? 1 : 0);
+    }
+}

@@ -1,0 +1,49 @@
+package dev.ratelimit.spring.internal.http;
+
+import dev.ratelimit.spring.internal.rule.RuleResults;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Completes the calls of one request when its response ends, so that they can see the final status. */
+public final class RequestCompletion {
+
+    private final List<RuleResults> pending = new ArrayList<>(0);
+    private boolean observed;
+    private boolean completed;
+    private volatile @Nullable Throwable exception;
+    private volatile boolean disconnected;
+
+    /** Returns true to the first filter that calls it. That filter must call {@link #complete}. */
+    public synchronized boolean startObserving() {
+        boolean first = !observed;
+        observed = true;
+        return first;
+    }
+
+    /** Returns false if no filter observes the request, or if it is already complete. */
+    public synchronized boolean add(RuleResults results) {
+        return observed && !completed && pending.add(results);
+    }
+
+    /** Remembers the request's first exception, even if the application goes on to handle it. */
+    public void failed(Throwable thrown) {
+        if (exception == null) {
+            exception = thrown;
+        }
+    }
+
+    /** After a disconnect nothing is refunded, or a client could get work for free by hanging up. */
+    public void disconnected() {
+        disconnected = true;
+    }
+
+    public void complete(int status) {
+        synchronized (this) {
+            completed = true;
+        }
+        if (!disconnected) {
+            pending.forEach(results -> results.complete(status, exception));
+        }
+    }
+}

@@ -1,0 +1,98 @@
+package dev.ratelimit.spring.internal.http;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.spring.internal.rule.Rule;
+import dev.ratelimit.spring.internal.rule.Variables;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.springframework.util.StringUtils;
+
+/** The routes of one filter, indexed by the literal start of their paths, so that a request is tested against few. */
+public final class RouteIndex {
+
+    private final Map<Rule, Route> byRule = new LinkedHashMap<>();
+    private final Node root = new Node();
+
+    public RouteIndex(List<Route> routes) {
+        for (Route route : routes) {
+            byRule.put(route.rule(), route);
+            route.paths().forEach(pattern -> nodeOf(pattern).addEverywhereBelow(route));
+        }
+    }
+
+    public boolean isEmpty() {
+        return byRule.isEmpty();
+    }
+
+    /** The rules whose routes match a request, in the order of the configuration. */
+    public List<Rule> matching(String method, RequestPaths paths) {
+        String plain = paths.plainPath();
+        Collection<Route> candidates = plain == null ? byRule.values() : candidates(plain);
+        List<Rule> rules = new ArrayList<>(2);
+        for (Route route : candidates) {
+            if (route.matches(method, paths)) {
+                rules.add(route.rule());
+            }
+        }
+        return rules;
+    }
+
+    public Variables variables(RequestPaths paths) {
+        return (rule, name) -> paths.variable(requireNonNull(byRule.get(rule)).paths(), name);
+    }
+
+    private List<Route> candidates(String path) {
+        Node node = root;
+        for (int slash = 0; slash >= 0 && slash < path.length() && !node.children.isEmpty(); ) {
+            int next = path.indexOf('/', slash + 1);
+            Node child = node.children.get(fold(path.substring(slash + 1, next < 0 ? path.length() : next)));
+            if (child == null) {
+                break;
+            }
+            node = child;
+            slash = next;
+        }
+        return node.routes;
+    }
+
+    private Node nodeOf(RoutePattern pattern) {
+        Node node = root;
+        for (String segment : StringUtils.tokenizeToStringArray(pattern.start(), "/", false, true)) {
+            node = node.child(fold(segment));
+        }
+        return node;
+    }
+
+    /** The application may have Spring MVC ignore case. */
+    private static String fold(String segment) {
+        return segment.toLowerCase(Locale.ROOT);
+    }
+
+    /** Holds the routes of its own prefix and of every shorter one. */
+    private static final class Node {
+
+        final Map<String, Node> children = new HashMap<>();
+        final List<Route> routes = new ArrayList<>();
+
+        Node child(String segment) {
+            return children.computeIfAbsent(segment, absent -> {
+                Node child = new Node();
+                child.routes.addAll(routes);
+                return child;
+            });
+        }
+
+        void addEverywhereBelow(Route route) {
+            if (!routes.contains(route)) {
+                routes.add(route);
+            }
+            children.values().forEach(child -> child.addEverywhereBelow(route));
+        }
+    }
+}

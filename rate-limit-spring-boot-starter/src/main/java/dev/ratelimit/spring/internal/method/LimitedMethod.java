@@ -1,0 +1,22 @@
+package dev.ratelimit.spring.internal.method;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.spring.internal.rule.Rule;
+import dev.ratelimit.spring.internal.rule.Variables;
+import java.util.List;
+import java.util.Map;
+import org.aopalliance.intercept.MethodInvocation;
+
+/**
+ * A method's rules.
+ *
+ * @param parameters the index of each parameter, by each of its names
+ * @param handler whether it is a controller's handler method, whose limits the response advertises
+ */
+record LimitedMethod(String location, List<Rule> rules, Map<String, Integer> parameters, boolean handler) {
+
+    Variables variables(MethodInvocation call) {
+        return (rule, name) -> call.getArguments()[requireNonNull(parameters.get(name))];
+    }
+}

@@ -1,0 +1,101 @@
+package dev.ratelimit.spring.internal.method;
+
+import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
+import dev.ratelimit.spring.internal.rule.RequestView;
+import dev.ratelimit.spring.internal.rule.RuleEvaluator;
+import java.lang.reflect.Method;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.aopalliance.aop.Advice;
+import org.springframework.aop.Pointcut;
+import org.springframework.aop.PointcutAdvisor;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.aop.support.StaticMethodMatcherPointcut;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.core.Ordered;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.function.SingletonSupplier;
+
+/** Puts the interceptor on every method that {@code @RateLimited} governs. */
+public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implements PointcutAdvisor, Ordered {
+
+    /** After method security, whose advisors end at 600, and before transactions and caching, which come last. */
+    private static final int ORDER = 1000;
+
+    private final ConfigurableListableBeanFactory beans;
+    private final boolean classProxies;
+    private final Supplier<MethodRules> methodRules;
+    private final Advice interceptor;
+    private final Map<Class<?>, List<Method>> limitedMethods = new ConcurrentHashMap<>();
+
+    /** Other beans are looked up on first use. An advisor is created so early that they would miss post-processing. */
+    public RateLimitAdvisor(ConfigurableListableBeanFactory beans, boolean classProxies) {
+        this.beans = beans;
+        this.classProxies = classProxies;
+        methodRules = SingletonSupplier.of(() -> beans.getBean(MethodRules.class));
+        interceptor = new RateLimitInterceptor(
+                methodRules,
+                SingletonSupplier.of(() -> beans.getBean(RuleEvaluator.class)),
+                SingletonSupplier.of(() -> beans.getBean(BlockingEnforcer.class)),
+                SingletonSupplier.of(
+                        () -> beans.getBeanProvider(RequestView.Source.class).getIfAvailable(() -> () -> null)));
+        setClassFilter(type -> !limitedMethodsOf(type).isEmpty());
+    }
+
+    /** Creates the rules of every bean, even a lazy one, so that a wrong annotation stops the start. */
+    public void checkAllBeans() {
+        // A test's mock needs no proxy, but cannot be told from a bean that has missed its proxy.
+        boolean hasMocks = Stream.of(beans.getSingletonNames())
+                .anyMatch(name -> name.matches("(?i)org\\.springframework\\..*(beanoverride|mockito).*"));
+        for (String name : beans.getBeanNamesForType(Object.class, true, false)) {
+            Object singleton = beans.getSingleton(name);
+            if (singleton != null && AopUtils.isAopProxy(singleton)) {
+                Class<?> type = AopUtils.getTargetClass(singleton);
+                limitedMethodsOf(type)
+                        .forEach(method -> ProxyChecks.check(method, type, AopUtils.isCglibProxy(singleton)));
+                continue;
+            }
+            Class<?> type = beans.getType(name, false);
+            List<Method> methods = type == null || type.isInterface() ? List.of() : limitedMethodsOf(type);
+            if (type != null && !methods.isEmpty() && type.isInstance(singleton) && !hasMocks) {
+                throw ProxyChecks.notProxied(methods.get(0), type);
+            }
+        }
+        limitedMethods.forEach(
+                (type, methods) -> methods.forEach(method -> methodRules.get().of(method, type)));
+    }
+
+    private List<Method> limitedMethodsOf(Class<?> beanClass) {
+        return limitedMethods.computeIfAbsent(ClassUtils.getUserClass(beanClass), type -> {
+            List<Method> methods = AnnotationFinder.limitedMethods(type);
+            for (Method method : methods) {
+                ProxyChecks.check(method, type, classProxies || !ProxyChecks.isOnInterface(method, type));
+            }
+            return methods;
+        });
+    }
+
+    @Override
+    public boolean matches(Method method, Class<?> type) {
+        return !AnnotationFinder.governing(method, ClassUtils.getUserClass(type))
+                .isEmpty();
+    }
+
+    @Override
+    public Pointcut getPointcut() {
+        return this;
+    }
+
+    @Override
+    public Advice getAdvice() {
+        return interceptor;
+    }
+
+    @Override
+    public int getOrder() {
+        return ORDER;
+    }
+}

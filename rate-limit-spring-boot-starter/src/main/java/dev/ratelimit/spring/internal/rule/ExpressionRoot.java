@@ -1,0 +1,106 @@
+package dev.ratelimit.spring.internal.rule;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.ratelimit.core.Keys;
+import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.core.internal.support.IpRange;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
+
+/** The root object of the expressions for one call. Each public member is a name that expressions can use. */
+public final class ExpressionRoot {
+
+    private static final Cache<String, IpRange> RANGES =
+            Caffeine.newBuilder().maximumSize(1000).build();
+
+    private final @Nullable RequestView request;
+    private final UserResolver users;
+    private final Variables variables;
+    private UserResolver.@Nullable User user;
+    private boolean userIsKnown;
+    private int status;
+    private @Nullable Throwable exception;
+
+    ExpressionRoot(@Nullable RequestView request, UserResolver users, Variables variables) {
+        this.request = request;
+        this.users = users;
+        this.variables = variables;
+    }
+
+    public @Nullable Object getRequest() {
+        return request == null ? null : request.request();
+    }
+
+    /** The address as it is counted, so that a client cannot change its key by moving within its IPv6 network. */
+    public @Nullable String getIp() {
+        return request == null ? null : request.countedAddress();
+    }
+
+    public @Nullable String header(String name) {
+        return request == null ? null : request.header(name);
+    }
+
+    public @Nullable String param(String name) {
+        return request == null ? null : request.param(name);
+    }
+
+    public boolean from(String range) {
+        IpAddress address = request == null ? null : request.address();
+        return address != null && RANGES.get(range, IpRange::parse).contains(address);
+    }
+
+    public boolean hasRole(String role) {
+        UserResolver.User known = user();
+        return known != null && (known.hasRole().test(role) || (request != null && request.isUserInRole(role)));
+    }
+
+    public @Nullable Object getPrincipal() {
+        UserResolver.User known = user();
+        return known == null ? null : known.principal();
+    }
+
+    public @Nullable Object getAuthentication() {
+        UserResolver.User known = user();
+        return known == null ? null : known.authentication();
+    }
+
+    public int getStatus() {
+        return status;
+    }
+
+    public @Nullable Object getResponse() {
+        return request == null ? null : request.response();
+    }
+
+    public @Nullable Throwable getException() {
+        return exception;
+    }
+
+    String clientKey() {
+        UserResolver.User known = user();
+        return known == null || !StringUtils.hasText(known.name()) ? addressKey() : Keys.user(known.name());
+    }
+
+    String addressKey() {
+        return request == null ? Keys.GLOBAL : "ip:" + request.countedAddress();
+    }
+
+    Variables variables() {
+        return variables;
+    }
+
+    /** Read once, so that it is still known after the thread's security context has been cleared. */
+    UserResolver.@Nullable User user() {
+        if (!userIsKnown) {
+            user = users.current(request);
+            userIsKnown = true;
+        }
+        return user;
+    }
+
+    void setResult(int finalStatus, @Nullable Throwable thrown) {
+        status = finalStatus;
+        exception = thrown;
+    }
+}

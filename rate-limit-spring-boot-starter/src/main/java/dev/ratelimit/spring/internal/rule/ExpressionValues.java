@@ -1,0 +1,96 @@
+package dev.ratelimit.spring.internal.rule;
+
+import dev.ratelimit.core.Keys;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.security.Principal;
+import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
+
+/** Converts the value of an expression to a key, a cost, a condition or a plan. */
+final class ExpressionValues {
+
+    static final long NEVER_FITS = Long.MAX_VALUE;
+
+    /** The types for which equal values always have equal text. */
+    private static final List<Class<?>> KEY_TYPES = List.of(
+            CharSequence.class, Character.class, Number.class, Boolean.class, Enum.class, UUID.class, Principal.class);
+
+    private static final int LONGEST_NUMBER = 64;
+    private static final BigDecimal LARGEST_COST = BigDecimal.valueOf(NEVER_FITS);
+
+    private ExpressionValues() {}
+
+    /** Returns an empty string for a null or blank value, which is then counted by client. */
+    static String key(@Nullable Object value) {
+        if (value == null) {
+            return "";
+        }
+        if (!isKey(value.getClass())) {
+            throw new WrongType(value, "a key");
+        }
+        String text = value instanceof Principal principal
+                ? principal.getName()
+                : value instanceof Enum<?> constant ? constant.name() : value.toString();
+        return text == null || text.isBlank() ? "" : Keys.value(text);
+    }
+
+    static boolean mayBeKey(Class<?> declared) {
+        Class<?> type = ClassUtils.resolvePrimitiveIfNecessary(declared);
+        return isKey(type) || KEY_TYPES.stream().anyMatch(type::isAssignableFrom);
+    }
+
+    private static boolean isKey(Class<?> type) {
+        for (Class<?> keyType : KEY_TYPES) {
+            if (keyType.isAssignableFrom(type)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    static long cost(@Nullable Object value) {
+        if (value != null && !(value instanceof Number) && !(value instanceof CharSequence)) {
+            throw new WrongType(value, "a cost");
+        }
+        String text = value == null ? "" : value.toString().strip();
+        if (text.length() > LONGEST_NUMBER) {
+            return NEVER_FITS;
+        }
+        BigDecimal cost = text.isEmpty() ? BigDecimal.ONE : new BigDecimal(text);
+        // Bounded before it is rounded, since rounding 1e999999999 would take for ever.
+        return cost.signum() < 0
+                ? NEVER_FITS
+                : cost.max(BigDecimal.ONE)
+                        .min(LARGEST_COST)
+                        .setScale(0, RoundingMode.CEILING)
+                        .longValue();
+    }
+
+    static boolean condition(@Nullable Object value) {
+        if (value instanceof Boolean truth) {
+            return truth;
+        }
+        throw new WrongType(value, "true or false");
+    }
+
+    /** Empty for the base plan. */
+    static String plan(@Nullable Object value) {
+        return value == null ? "" : value instanceof Enum<?> constant ? constant.name() : value.toString();
+    }
+
+    static final class WrongType extends RuntimeException {
+
+        private static final long serialVersionUID = 1L;
+
+        WrongType(@Nullable Object value, String wanted) {
+            super(
+                    (value == null ? "null" : "a " + value.getClass().getName()) + " is not " + wanted,
+                    null,
+                    false,
+                    false);
+        }
+    }
+}

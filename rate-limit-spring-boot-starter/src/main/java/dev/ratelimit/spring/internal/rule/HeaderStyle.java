@@ -1,0 +1,10 @@
+package dev.ratelimit.spring.internal.rule;
+
+import java.util.Set;
+
+/**
+ * How a policy appears in a response.
+ *
+ * @param label its name, or its rate if it is an unnamed inline limit
+ */
+public record HeaderStyle(String label, Set<HeaderFamily> families) {}

@@ -1,0 +1,43 @@
+package dev.ratelimit.spring.internal.rule;
+
+import dev.ratelimit.core.internal.support.IpAddress;
+import java.security.Principal;
+import org.jspecify.annotations.Nullable;
+
+/** What rules can read of the request that a call belongs to. It has no servlet type, as an application may have none. */
+public interface RequestView {
+
+    /** The value of {@code request} in expressions. */
+    @Nullable
+    Object request();
+
+    /** The value of {@code response} in expressions. */
+    @Nullable
+    Object response();
+
+    @Nullable
+    String header(String name);
+
+    @Nullable
+    String param(String name);
+
+    /** Null if the client has no IP address, as on a Unix socket. */
+    @Nullable
+    IpAddress address();
+
+    /** The address as it is counted: an IPv4 address, an IPv6 network, or "unknown". */
+    String countedAddress();
+
+    @Nullable
+    Principal principal();
+
+    boolean isUserInRole(String role);
+
+    /** Finds the request of the calling thread. */
+    @FunctionalInterface
+    interface Source {
+
+        @Nullable
+        RequestView current();
+    }
+}

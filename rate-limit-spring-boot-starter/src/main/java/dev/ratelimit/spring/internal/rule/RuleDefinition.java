@@ -1,0 +1,24 @@
+package dev.ratelimit.spring.internal.rule;
+
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The settings of a rule, as written in a policy or an annotation. A setting that is not stated is null. */
+public record RuleDefinition(
+        @Nullable Setting key,
+        @Nullable Setting cost,
+        @Nullable Setting when,
+        @Nullable Setting refundWhen,
+        Set<HeaderFamily> headers) {
+
+    /** Replaces the settings that an annotation states, and keeps the others. */
+    public RuleDefinition overriddenBy(
+            @Nullable Setting key, @Nullable Setting cost, @Nullable Setting when, @Nullable Setting refundWhen) {
+        return new RuleDefinition(
+                key != null ? key : this.key,
+                cost != null ? cost : this.cost,
+                when != null ? when : this.when,
+                refundWhen != null ? refundWhen : this.refundWhen,
+                headers);
+    }
+}

@@ -1,0 +1,55 @@
+package dev.ratelimit.spring.internal.rule;
+
+import dev.ratelimit.core.Claim;
+import dev.ratelimit.core.RateLimiter;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The first step of a call: finds the rules that apply, and each one's plan, key and cost. It charges nothing. */
+public final class RuleEvaluator {
+
+    private final UserResolver users;
+    private final boolean enabled;
+
+    public RuleEvaluator(UserResolver users, boolean enabled) {
+        this.users = users;
+        this.enabled = enabled;
+    }
+
+    /** Returns null if no rule applies. */
+    public @Nullable RuleClaims evaluate(List<Rule> rules, @Nullable RequestView request, Variables variables) {
+        if (!enabled) {
+            return null;
+        }
+        ExpressionRoot root = new ExpressionRoot(request, users, variables);
+        List<Rule> applied = new ArrayList<>(rules.size());
+        List<Claim> claims = new ArrayList<>(rules.size());
+        Set<String> waitingKeys = Set.of();
+        String plan = null;
+        for (Rule rule : rules) {
+            if (!rule.applies(root)) {
+                continue;
+            }
+            RateLimiter limiter = rule.limiter();
+            if (rule.hasPlans()) {
+                plan = plan == null ? rule.plan(root) : plan;
+                limiter = limiter.forPlan(plan);
+            }
+            if (rule.mayRefund()) {
+                root.user(); // the security context will be gone when refund-when is evaluated
+            }
+            String key = rule.key(root);
+            Claim claim = limiter.claim(key, rule.cost(root));
+            if (claim.mayWait()) {
+                waitingKeys = new HashSet<>(waitingKeys);
+                waitingKeys.add(key);
+            }
+            applied.add(rule);
+            claims.add(claim);
+        }
+        return claims.isEmpty() ? null : new RuleClaims(root, applied, claims, waitingKeys);
+    }
+}

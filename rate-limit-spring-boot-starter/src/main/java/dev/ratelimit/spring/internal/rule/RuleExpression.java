@@ -1,0 +1,69 @@
+package dev.ratelimit.spring.internal.rule;
+
+import dev.ratelimit.core.internal.support.LogThrottle;
+import java.time.Duration;
+import java.util.function.Function;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.expression.spel.SpelEvaluationException;
+import org.springframework.expression.spel.SpelNode;
+import org.springframework.expression.spel.standard.SpelExpression;
+import org.springframework.expression.spel.support.StandardEvaluationContext;
+
+/** A parsed expression. If evaluating it fails, the caller's fallback value applies and the failure is logged. */
+final class RuleExpression {
+
+    private static final Log LOG = LogFactory.getLog(RuleExpression.class);
+
+    private final String location;
+    private final SpelExpression expression;
+    private final StandardEvaluationContext shared;
+    private final boolean usesUser;
+    private final LogThrottle failures = new LogThrottle(Duration.ofMinutes(5));
+
+    RuleExpression(String location, SpelExpression expression, StandardEvaluationContext shared, boolean usesUser) {
+        this.location = location;
+        this.expression = expression;
+        this.shared = shared;
+        this.usesUser = usesUser;
+    }
+
+    boolean usesUser() {
+        return usesUser;
+    }
+
+    SpelNode tree() {
+        return expression.getAST();
+    }
+
+    <T> T evaluate(ExpressionRoot root, Rule rule, Function<@Nullable Object, T> conversion, T fallback) {
+        StandardEvaluationContext context = new StandardEvaluationContext(root) {
+            @Override
+            public @Nullable Object lookupVariable(String name) {
+                return root.variables().get(rule, name);
+            }
+        };
+        shared.applyDelegatesTo(context);
+        try {
+            return conversion.apply(expression.getValue(context));
+        } catch (RuntimeException e) {
+            report(e);
+            return fallback;
+        }
+    }
+
+    /** An exception's message may quote a client's text or key, so it shows only at DEBUG. */
+    private void report(RuntimeException failure) {
+        if (failures.isDue()) {
+            String cause = failure instanceof SpelEvaluationException spel
+                    ? spel.getMessageCode().name()
+                    : failure instanceof ExpressionValues.WrongType
+                            ? failure.getMessage()
+                            : failure.getClass().getName();
+            LOG.warn(location + ": the expression " + expression.getExpressionString() + " failed (" + cause
+                    + "), so a safe default was used instead. This is logged every few minutes at most.");
+            LOG.debug("The failure in full", failure);
+        }
+    }
+}

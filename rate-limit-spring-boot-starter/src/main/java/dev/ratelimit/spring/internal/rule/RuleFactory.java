@@ -1,0 +1,62 @@
+package dev.ratelimit.spring.internal.rule;
+
+import dev.ratelimit.core.Policy;
+import dev.ratelimit.core.RateLimiters;
+import java.util.EnumSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
+
+/** Creates rules, and remembers each policy's definition and header style. */
+public final class RuleFactory {
+
+    private final RateLimiters limiters;
+    private final RuleExpressionParser parser;
+    private final Map<String, RuleDefinition> configured;
+    private final Map<String, HeaderStyle> styles = new ConcurrentHashMap<>();
+    private final RuleDefinition defaults;
+    private final @Nullable RuleExpression plan;
+
+    public RuleFactory(
+            RateLimiters limiters,
+            BeanFactory beans,
+            Map<String, RuleDefinition> configured,
+            Set<HeaderFamily> headers,
+            @Nullable Setting plan) {
+        this.limiters = limiters;
+        this.configured = configured;
+        parser = new RuleExpressionParser(beans);
+        defaults = new RuleDefinition(null, null, null, null, headers);
+        this.plan = plan == null ? null : parser.parse(plan, VariableScope.NONE, false);
+        // This reports a wrong expression even in a policy that nothing uses yet.
+        configured.forEach((name, definition) -> create(name, name, definition, VariableScope.UNKNOWN));
+    }
+
+    /** Builds a policy, and reports an invalid one as an error in the configuration. */
+    public static Policy buildPolicy(String location, Policy.Builder builder) {
+        try {
+            return builder.build();
+        } catch (IllegalArgumentException e) {
+            throw new InvalidRateLimitConfigurationException(
+                    location, String.valueOf(e.getMessage()), "Correct or remove that setting");
+        }
+    }
+
+    public Rule create(String policy, String label, RuleDefinition definition, VariableScope scope) {
+        styles.put(policy, new HeaderStyle(label, EnumSet.copyOf(definition.headers())));
+        return new Rule(limiters.get(policy), definition, scope, parser, plan);
+    }
+
+    /** The policy's definition in the configuration, or the defaults if it is not configured there. */
+    public RuleDefinition definitionOf(String policy) {
+        return configured.getOrDefault(policy, defaults);
+    }
+
+    /** A policy that was added in code has no rule, and gets the default style. */
+    public HeaderStyle styleOf(Policy policy) {
+        HeaderStyle style = styles.get(policy.name());
+        return style != null ? style : new HeaderStyle(policy.name(), defaults.headers());
+    }
+}

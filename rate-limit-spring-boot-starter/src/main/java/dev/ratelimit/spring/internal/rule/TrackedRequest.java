@@ -1,0 +1,16 @@
+package dev.ratelimit.spring.internal.rule;
+
+import java.util.List;
+
+/** A request that keeps track of the decisions made for it, for its response headers and its refunds. */
+public interface TrackedRequest extends RequestView {
+
+    /** Leaves out the rules whose policy this request was charged before an async, error or forward dispatch. */
+    List<Rule> uncharged(List<Rule> rules);
+
+    /** Remembers the results. If they are advertised, this also writes them to the response's headers. */
+    void record(RuleResults results, boolean advertised);
+
+    /** Arranges to complete the results when the response ends. Returns false if its end cannot be observed. */
+    boolean completeWithResponse(RuleResults results);
+}

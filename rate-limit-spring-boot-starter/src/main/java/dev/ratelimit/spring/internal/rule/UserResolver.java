@@ -1,0 +1,26 @@
+package dev.ratelimit.spring.internal.rule;
+
+import java.security.Principal;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the authenticated user who makes a call. */
+public interface UserResolver {
+
+    /** Asks the servlet container, for applications without Spring Security. */
+    UserResolver CONTAINER = request -> {
+        Principal principal = request == null ? null : request.principal();
+        return principal == null ? null : new User(principal.getName(), principal, null, role -> false);
+    };
+
+    /** Null if the caller is anonymous. */
+    @Nullable
+    User current(@Nullable RequestView request);
+
+    /** An authenticated caller. */
+    record User(
+            String name,
+            @Nullable Object principal,
+            @Nullable Object authentication,
+            Predicate<String> hasRole) {}
+}

@@ -1,0 +1,11 @@
+package dev.ratelimit.spring.internal.rule;
+
+import org.jspecify.annotations.Nullable;
+
+/** The values of {@code #name}: a method's arguments, or a path's variables. */
+@FunctionalInterface
+public interface Variables {
+
+    @Nullable
+    Object get(Rule rule, String name);
+}

@@ -1,0 +1,32 @@
+package dev.ratelimit.spring.internal.servlet;
+
+import dev.ratelimit.core.RateLimitExceededException;
+import dev.ratelimit.spring.RateLimitResponder;
+import dev.ratelimit.spring.internal.http.ProblemBodies;
+import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+
+/** The default responder, which writes a problem document. */
+public record ProblemResponder(RateLimitHeaders headers) implements RateLimitResponder {
+
+    @Override
+    public void respond(HttpServletRequest request, HttpServletResponse response, RateLimitExceededException refusal)
+            throws IOException {
+        List<String> violated =
+                headers.violatedPolicies(RequestState.of(request).decisions().shown());
+        write(response, ProblemBodies.tooManyRequests(refusal.decision(), violated));
+    }
+
+    static void write(HttpServletResponse response, String json) throws IOException {
+        response.setContentType(ProblemBodies.CONTENT_TYPE);
+        try {
+            response.getOutputStream().write(json.getBytes(StandardCharsets.US_ASCII));
+        } catch (IllegalStateException handlerHasTheWriter) {
+            response.getWriter().write(json);
+        }
+    }
+}

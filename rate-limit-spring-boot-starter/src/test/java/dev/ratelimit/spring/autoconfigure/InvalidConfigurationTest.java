@@ -1,0 +1,185 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.ratelimit.spring.RateLimited;
+import dev.ratelimit.spring.support.App;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+import javax.tools.ToolProvider;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.stereotype.Controller;
+
+/** Each wrong setting stops the start with a failure analysis that names its location and its fix. */
+@ExtendWith(OutputCaptureExtension.class)
+class InvalidConfigurationTest {
+
+    private static void assertAnalysed(App.Builder builder, CapturedOutput log, String... expected) {
+        assertThatThrownBy(() -> builder.start().close()).isNotNull();
+        assertThat(log.getAll().substring(Math.max(0, log.getAll().indexOf("APPLICATION FAILED TO START"))))
+                .startsWith("APPLICATION FAILED")
+                .contains(expected);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            limt: 5 | api.limt: there is no such setting (value '5' | are limit, period, algorithm, burst, max-wait
+            plans: {pro: {period: 1m}} | api.plans.pro.period | are limit, burst, unlimited.
+            period: 60 | api.period: '60' has no unit | 60s
+            period: 1M | months | 1m
+            period: P1M | months | 30d
+            period: soon | 'soon' is not a duration | 500ms
+            limit: 2.5 | api.limit: 2.5 | whole number
+            limit: 0 | limit is 0 | from 1
+            key: #tenant | api.key: the value is blank | YAML
+            when: #tenant | api.when: the value is blank | YAML
+            key: "#tenant" | #tenant is unknown | /{name}
+            key: user | 'user' is unknown | client
+            key: request | could differ on every call | UUID
+            key: "header('X" | does not parse | api.key
+            key: "@nobody.key()" | no bean named 'nobody' | api.key
+            when: status == 200 | 'status' is unknown | refund-when
+            when: from('intranet') | 'intranet' | CIDR
+            algorithm: fixed-window; burst: 5 | burst is only for buckets | fixed-window
+            algorithm: gcra | gcra | api.algorithm
+            algorithm: leaky-bucket; refund-when: "true" | api.refund-when | no refunds
+            plans: {pro: {limit: 5}} | api.plans | rate-limit.plan
+            methods: GTE | 'GTE' | api.methods
+            paths: /a/**/b/** | '/a/**/b/**' | api.paths
+            paths: "" | api.paths | empty
+            headers: none, ietf | api.headers | none alone
+            """)
+    void inAPolicy(String lines, String expected, String alsoExpected, CapturedOutput log) {
+        Map<String, String> policy = new HashMap<>(Map.of("paths", "/api/**", "limit", "5", "period", "1m"));
+        Stream.of(lines.split("; ")).map(line -> line.split(": ", 2)).forEach(pair -> policy.put(pair[0], pair[1]));
+        StringBuilder yaml = new StringBuilder("rate-limit.policies.api:\n");
+        policy.forEach((name, value) ->
+                yaml.append("  ").append(name).append(": ").append(value).append('\n'));
+        assertAnalysed(App.with().yaml(yaml.toString()), log, expected, alsoExpected);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            stor=redis | are enabled, store
+            redis.host=localhost | are key-prefix, timeout
+            local.size=1MB | are max-size.
+            store=redis | spring.application.name
+            store=redis; redis.key-prefix=a | RedisConnectionFactory
+            store=redis; redis.key-prefix={a} | no braces
+            store=redis; redis.key-prefix=a; redis.tolerance=10 | such as 0.1
+            trusted-proxies=10.0.0.0/33 | 10.0.0.0/33
+            ipv6-prefix=129 | from 1 to 128
+            local.max-size=100 | with its unit
+            plan=#plan | rate-limit.plan
+            enabled=false; policies.api.limit=5 | period is required
+            policies.myApi.limit=5; policies.myApi.period=1m | name must match
+            policies.api.limit=5; policies.api.period=1m; policies.api.methods=GET | without paths
+            """)
+    void inTheGlobalSettings(String settings, String expected, CapturedOutput log) {
+        String[] properties = Stream.of(settings.split("; "))
+                .map(setting -> "rate-limit." + setting)
+                .toArray(String[]::new);
+        assertAnalysed(App.with().withoutWeb().properties(properties), log, expected);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            @RateLimited("nope") public | there is no policy 'nope'
+            @RateLimited("paths") public | has paths
+            @RateLimited(value = "plain", limit = 1) public | also states a limit
+            @RateLimited public | it needs a policy's name
+            @RateLimited("plain") public | no key is stated
+            @RateLimited(limit = 1, period = "60", key = "ip") public | has no unit
+            @RateLimited(limit = 1, period = "1m", key = "ip", name = "plain") public | 'plain' is taken
+            @RateLimited(value = "plain", key = "#user") public | -parameters
+            @RateLimited(value = "plain", key = "#p0") public | java.util.List, which could differ
+            @RateLimited(value = "plain", key = "ip") private | because it is private
+            @RateLimited(value = "plain", key = "ip") public static | because it is static
+            @RateLimited(value = "plain", key = "ip") public final | because it is final
+            """)
+    void onAMethodOfALazyBean(String declaration, String expected, @TempDir Path directory, CapturedOutput log)
+            throws Exception {
+        Path source = Files.writeString(
+                directory.resolve("Misconfigured.java"),
+                "import dev.ratelimit.spring.RateLimited; public class Misconfigured { " + declaration
+                        + " void call(java.util.List<String> user) {} }");
+        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, "-proc:none", source.toString()))
+                .isZero();
+        try (URLClassLoader loader =
+                new URLClassLoader(new URL[] {directory.toUri().toURL()})) {
+            App.Builder builder = App.with(loader.loadClass("Misconfigured"))
+                    .withoutWeb()
+                    .properties("spring.main.lazy-initialization=true")
+                    .policy("plain", "limit=1", "period=1m")
+                    .policy("paths", "limit=1", "period=1m", "paths=/**");
+            assertAnalysed(builder, log, "Misconfigured.call(List)", expected);
+        }
+    }
+
+    @ConfigurationProperties(prefix = "shop", ignoreUnknownFields = false)
+    record Shop(String name) {}
+
+    @EnableConfigurationProperties(Shop.class)
+    static class WithShop {}
+
+    @Test
+    void anUnknownSettingOfTheApplicationIsLeftToBoot(CapturedOutput log) {
+        assertAnalysed(App.with(WithShop.class).withoutWeb().properties("shop.nme=x"), log, "shop.nme", "unbound");
+    }
+
+    @Test
+    void inAnEnvironmentVariable(CapturedOutput log) {
+        assertAnalysed(App.with().withoutWeb().variables(Map.of("RATE_LIMIT_POLICIES_API_LIMT", "5")), log, "API_LIMT");
+    }
+
+    static final class Final {
+        @RateLimited(limit = 1, period = "1m", key = "global")
+        public void call() {}
+    }
+
+    @Test
+    void onAFinalClass(CapturedOutput log) {
+        assertAnalysed(App.with(Final.class).withoutWeb(), log, "its class is final");
+    }
+
+    @Controller
+    @RateLimited(limit = 1, period = "1m")
+    static class WithoutHandlers {
+        public void call() {}
+    }
+
+    @Test
+    void onAClassWithNothingToLimit(CapturedOutput log) {
+        assertAnalysed(App.with(WithoutHandlers.class).withoutWeb(), log, "no request handler method");
+    }
+
+    static class BehindAnInterface implements Runnable {
+        @Override
+        public void run() {}
+
+        @RateLimited(limit = 1, period = "1m", key = "global")
+        public void call() {}
+    }
+
+    @Test
+    void onAMethodThatAnInterfaceProxyLacks(CapturedOutput log) {
+        assertAnalysed(
+                App.with(BehindAnInterface.class).withoutWeb().properties("spring.aop.proxy-target-class=false"),
+                log,
+                "proxied by its interfaces");
+    }
+}

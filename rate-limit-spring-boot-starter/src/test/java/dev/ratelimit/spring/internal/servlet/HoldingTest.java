@@ -1,0 +1,111 @@
+package dev.ratelimit.spring.internal.servlet;
+
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofNanos;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.ratelimit.core.Keys;
+import dev.ratelimit.spring.internal.rule.WaitPermits;
+import dev.ratelimit.spring.support.Anything;
+import dev.ratelimit.spring.support.App;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import jdk.jfr.Recording;
+import jdk.jfr.consumer.RecordedEvent;
+import jdk.jfr.consumer.RecordingFile;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class HoldingTest {
+
+    private static List<CompletableFuture<App.Response>> atOnce(App app, int requests, String path) {
+        return Stream.generate(() -> App.sendAsync(app.port(), "GET", path, ""))
+                .limit(requests)
+                .toList();
+    }
+
+    @Test
+    void theLeakyBucketReallyHoldsRequests() {
+        try (App app = App.with(Anything.class)
+                .policy("p", "paths=/**", "algorithm=leaky-bucket", "limit=10", "period=1s")
+                .start()) {
+            long start = System.nanoTime();
+            List<Long> millis = atOnce(app, 12, "/").stream()
+                    .map(response -> response.thenApply(done -> done.status() == 200
+                            ? ofNanos(System.nanoTime() - start).toMillis()
+                            : -1))
+                    .toList()
+                    .stream()
+                    .map(CompletableFuture::join)
+                    .filter(time -> time >= 0)
+                    .sorted()
+                    .toList();
+            assertThat(millis).hasSize(10);
+            IntStream.range(0, 10).forEach(i -> assertThat(millis.get(i)).isGreaterThanOrEqualTo(100L * i));
+        }
+    }
+
+    @Test
+    void pastMaxWaitingARequestIsRefusedUnchargedAndOneKeyGetsAQuarter() {
+        try (App app = App.with(Anything.class)
+                .properties("rate-limit.max-waiting=8")
+                .policy(
+                        "p",
+                        "paths=/key/{key}",
+                        "key=#key",
+                        "algorithm=leaky-bucket",
+                        "limit=1",
+                        "period=1500ms",
+                        "burst=100",
+                        "max-wait=1h")
+                .policy("all", "paths=/all", "key=global", "limit=1", "period=1h", "max-wait=100h")
+                .start()) {
+            WaitPermits permits = app.bean(WaitPermits.class);
+            app.get("/key/a");
+            app.get("/all");
+            List<CompletableFuture<App.Response>> held = atOnce(app, 2, "/key/a");
+            await().pollInterval(ofMillis(5))
+                    .until(() -> app.limiter("p").peek(Keys.value("a")).remaining() == 97);
+            assertThat(app.get("/key/a").status()).isEqualTo(429);
+            assertThat(app.limiter("p").peek(Keys.value("a")).remaining()).isEqualTo(97);
+            assertThat(held).map(response -> response.join().status()).containsOnly(200);
+
+            assertThat(atOnce(app, 8, "/all")).noneMatch(CompletableFuture::isDone);
+            await().until(() -> permits.waiting() == 8);
+            assertThat(app.get("/all").status()).isEqualTo(429);
+            assertThat(app.statuses(2, "/key/b")).containsExactly(200, 429);
+        }
+    }
+
+    @Test
+    void holdingAndWaitingForRedisPinNoCarrier(@TempDir Path directory) throws IOException {
+        assumeTrue(Runtime.version().feature() >= 21, "Virtual threads need Java 21");
+        try (App app = App.with(Anything.class)
+                        .store("redis")
+                        .properties("spring.threads.virtual.enabled=true")
+                        .policy("p", "paths=/held", "algorithm=leaky-bucket", "limit=100", "period=1s", "burst=400")
+                        .start();
+                Recording recording = new Recording()) {
+            atOnce(app, 20, "/held").forEach(CompletableFuture::join);
+            recording
+                    .enable("jdk.VirtualThreadPinned")
+                    .withThreshold(Duration.ZERO)
+                    .withStackTrace();
+            recording.start();
+            assertThat(atOnce(app, 300, "/held"))
+                    .map(response -> response.join().status())
+                    .containsOnly(200);
+            recording.dump(directory.resolve("pins.jfr"));
+            assertThat(RecordingFile.readAllEvents(directory.resolve("pins.jfr")))
+                    .map(RecordedEvent::toString)
+                    .noneMatch(event -> event.contains("dev.ratelimit"));
+        }
+    }
+}
