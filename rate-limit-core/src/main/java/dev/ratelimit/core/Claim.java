@@ -2,28 +2,28 @@ package dev.ratelimit.core;
 
 import dev.ratelimit.core.internal.store.CounterRequest;
 
-/** A policy, a key and a cost, to be decided together with others. Made by {@link RateLimiter#claim}. */
+/** A policy, a key and a cost, to be decided together with others. {@link RateLimiter#claim} makes one. */
 public final class Claim {
 
-    final Binding binding;
-    final CounterRequest demand;
+    final PolicyLimits limits;
+    final CounterRequest request;
 
-    Claim(Binding binding, CounterRequest demand) {
-        this.binding = binding;
-        this.demand = demand;
+    Claim(PolicyLimits limits, CounterRequest request) {
+        this.limits = limits;
+        this.request = request;
     }
 
-    /** Whether admitting this claim can come with a delay. */
+    /** Whether this claim can be admitted with a delay. */
     public boolean mayWait() {
-        return demand.limit().maxWait() > 0
-                && !demand.limit().shadow()
-                && !binding.policy().unlimited();
+        return request.limit().maxWait() > 0 && !request.limit().shadow() && !isUnlimited();
     }
 
-    /** The same claim, but refused and uncharged where it would be held. */
+    /** The same claim, except that it is refused and not charged where it would have to wait. */
     public Claim withoutWaiting() {
-        return new Claim(
-                binding,
-                new CounterRequest(demand.counters(), binding.limitWithoutWaiting(), demand.key(), demand.cost()));
+        return new Claim(limits, new CounterRequest(limits.limitWithoutWaiting(), request.key(), request.cost()));
+    }
+
+    boolean isUnlimited() {
+        return limits.policy().unlimited();
     }
 }

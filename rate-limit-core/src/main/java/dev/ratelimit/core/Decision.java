@@ -1,9 +1,17 @@
 package dev.ratelimit.core;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.algorithm.Receipt;
+import dev.ratelimit.core.internal.support.ContinuationExecutor;
+import dev.ratelimit.core.internal.support.Futures;
+import dev.ratelimit.core.internal.support.Scheduler;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 
@@ -13,15 +21,17 @@ public final class Decision {
     private static final AtomicIntegerFieldUpdater<Decision> REFUNDED =
             AtomicIntegerFieldUpdater.newUpdater(Decision.class, "refunded");
 
-    private final Binding binding;
+    private final PolicyLimits limits;
+    private final String key;
     private final Outcome outcome;
     private final boolean allowed;
 
     @SuppressWarnings("UnusedVariable") // through REFUNDED
     private volatile int refunded;
 
-    Decision(Binding binding, Outcome outcome, boolean allowed) {
-        this.binding = binding;
+    Decision(PolicyLimits limits, String key, Outcome outcome, boolean allowed) {
+        this.limits = limits;
+        this.key = key;
         this.outcome = outcome;
         this.allowed = allowed;
     }
@@ -32,24 +42,25 @@ public final class Decision {
     }
 
     /**
-     * Whether this policy had no room. That differs from a refusal in two cases: another policy of the same
-     * {@link RateLimiters#tryAcquireAll} refused, or this one is a shadow.
+     * Whether this policy had no room for the request. A request can be refused although this is false, if another
+     * policy in the same {@link RateLimiters#tryAcquireAll} had no room. It can be allowed although this is true, if the
+     * policy is a shadow.
      */
     public boolean violated() {
         return !outcome.fits();
     }
 
-    /** Whether nothing was counted: limiting is off, the plan is unlimited, or Redis is down and that allows. */
+    /** Whether nothing was counted, because limiting is off, the plan is unlimited, or {@link OnFailure#ALLOW} applied. */
     public boolean unlimited() {
         return outcome.isUnlimited();
     }
 
-    /** How many requests of cost 1 would be admitted now; for the token bucket, without being held. */
+    /** How many requests of cost 1 would be allowed now. For a token bucket, this leaves out those that would wait. */
     public long remaining() {
         return outcome.remaining();
     }
 
-    /** The time until the same request would be admitted (again); empty if its cost can never fit. */
+    /** The time until another request of the same cost would be allowed. It is empty if that cost can never fit. */
     public Optional<Duration> retryAfter() {
         long wait = outcome.retryAfter();
         return wait == Outcome.NEVER ? Optional.empty() : Optional.of(Micros.toDuration(wait));
@@ -65,20 +76,20 @@ public final class Decision {
         return Micros.toInstant(outcome.now() + outcome.resetAfter());
     }
 
-    /** How long an admitted caller must hold before it goes ahead. */
+    /** How long the caller must wait before it goes ahead. Only a bucket with a {@code maxWait} asks for that. */
     public Duration delay() {
         return allowed && !policy().shadow() ? Micros.toDuration(outcome.delay()) : Duration.ZERO;
     }
 
     /** The policy that decided, with the limit of the caller's plan. */
     public Policy policy() {
-        return binding.policy();
+        return limits.policy();
     }
 
     /**
-     * Holds the calling thread for the {@link #delay}.
+     * Blocks the calling thread for the {@link #delay}.
      *
-     * @throws RateLimitExceededException if the request was refused, or if the thread is interrupted while it is held.
+     * @throws RateLimitExceededException if the request was refused, or if the thread is interrupted while it waits.
      *     The charge is then refunded, and the interrupt flag stays set.
      */
     public void await() {
@@ -88,16 +99,31 @@ public final class Decision {
         try {
             TimeUnit.NANOSECONDS.sleep(delay().toNanos());
         } catch (InterruptedException interrupted) {
-            refund();
+            Futures.await(refund());
             Thread.currentThread().interrupt();
-            throw new RateLimitExceededException(new Decision(binding, outcome.refused(), false));
+            throw new RateLimitExceededException(new Decision(limits, key, outcome.refused(), false));
         }
     }
 
-    void refund() {
-        if (outcome.receipt() != null && REFUNDED.compareAndSet(this, 0, 1)) {
-            binding.counters().refund(binding.limit(), outcome);
+    /** As {@link #await}, but it completes a future and waits on a timer. */
+    @SuppressWarnings("FutureReturnValueIgnored") // it only cancels the timer
+    void completeAfterDelay(CompletableFuture<Decision> result) {
+        if (!allowed) {
+            result.completeExceptionally(new RateLimitExceededException(this));
+        } else if (delay().isZero()) {
+            result.complete(this);
+        } else {
+            Runnable complete = () -> ContinuationExecutor.INSTANCE.execute(() -> result.complete(this));
+            Future<?> timer = Scheduler.system().schedule(complete, delay().toNanos());
+            result.whenComplete((decision, cancelled) -> timer.cancel(false));
         }
+    }
+
+    CompletableFuture<?> refund() {
+        Receipt receipt = outcome.receipt();
+        return receipt != null && REFUNDED.compareAndSet(this, 0, 1)
+                ? receipt.refund(limits.limit(), key, outcome)
+                : completedFuture(null);
     }
 
     @Override

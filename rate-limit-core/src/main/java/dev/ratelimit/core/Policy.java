@@ -254,7 +254,7 @@ public final class Policy {
             checkRange(
                     path + "limit",
                     quota.limit(),
-                    algorithm == Algorithm.SLIDING_WINDOW_LOG ? Limit.LARGEST_LOG : LARGEST_LIMIT);
+                    algorithm == Algorithm.SLIDING_WINDOW_LOG ? Limit.MAX_LOG_LIMIT : LARGEST_LIMIT);
             Long quotaBurst = quota.burst();
             if (quotaBurst == null) {
                 check(burst == null, path + "burst is required, because the policy states a burst");

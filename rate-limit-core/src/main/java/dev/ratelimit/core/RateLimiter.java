@@ -2,43 +2,51 @@ package dev.ratelimit.core;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.support.Futures;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** Decides for one policy, per key. Thread-safe, and it follows {@link RateLimiters#update}. */
+/** Decides requests under one policy, with a counter for each key. It is thread-safe, and follows {@link RateLimiters#update}. */
 public final class RateLimiter {
 
-    private final RateLimiters owner;
-    private final AtomicReference<Binding> current;
+    private final Decider decider;
+    private final AtomicReference<PolicyLimits> current;
     private final @Nullable String plan;
 
-    RateLimiter(RateLimiters owner, AtomicReference<Binding> current, @Nullable String plan) {
-        this.owner = owner;
+    RateLimiter(Decider decider, AtomicReference<PolicyLimits> current, @Nullable String plan) {
+        this.decider = decider;
         this.current = current;
         this.plan = plan;
     }
 
     /** The policy as it stands now. */
     public Policy policy() {
-        return binding().policy();
+        return limits().policy();
     }
 
-    /** A view of the same counters under a plan's limit. An unknown or null plan gets the base limit. */
+    /** A limiter for the same counters under a plan's limit. An unknown or null plan gets the policy's own limit. */
     public RateLimiter forPlan(@Nullable String plan) {
-        return new RateLimiter(owner, current, plan);
+        return new RateLimiter(decider, current, plan);
     }
 
-    /** Decides a request of cost 1. Never sleeps: an admitted caller must hold for {@link Decision#delay}. */
+    /** As {@link #tryAcquire(String, long)}, with a cost of 1. */
     public Decision tryAcquire(String key) {
         return tryAcquire(key, 1);
     }
 
-    /** Decides a request. A cost of 0 is admitted when 1 would be, and charges nothing. */
+    /**
+     * Decides a request, and charges it if it is allowed. Use this when you handle a refusal yourself. It never sleeps,
+     * so if the policy has a {@code maxWait}, you must wait for {@link Decision#delay} before you go ahead.
+     *
+     * <p>A cost of 0 charges nothing, and is allowed whenever a cost of 1 would be.
+     */
     public Decision tryAcquire(String key, long cost) {
-        Binding binding = binding();
-        return owner.acquire(binding, binding.limit(), key, checked(cost));
+        PolicyLimits limits = limits();
+        return decider.acquire(limits, limits.limit(), key, checked(cost));
     }
 
     /** As {@link #acquire(String, long)}, with a cost of 1. */
@@ -47,7 +55,7 @@ public final class RateLimiter {
     }
 
     /**
-     * Decides a request and waits out its delay.
+     * Decides a request, and returns when it may go ahead. Use this to pace your own calls.
      *
      * @throws RateLimitExceededException if it is refused, or if the thread is interrupted while it waits
      */
@@ -57,47 +65,83 @@ public final class RateLimiter {
         return decision;
     }
 
-    /** What a request of cost 1 would find now. Charges nothing. */
-    public Decision peek(String key) {
-        Binding binding = binding();
-        Outcome outcome = binding.counters().peek(binding.limit(), key);
-        return new Decision(binding, outcome, outcome.fits() || binding.limit().shadow());
+    /** As {@link #tryAcquireAsync(String, long)}, with a cost of 1. */
+    public CompletableFuture<Decision> tryAcquireAsync(String key) {
+        return tryAcquireAsync(key, 1);
     }
 
     /**
-     * Charges a cost that is known only afterwards, whether it fits or not. A bucket owes it in full, up to ten years'
-     * refill; in a window it expires like any other.
+     * As {@link #tryAcquire(String, long)}, but the calling thread does not wait for Redis. Cancelling the future before
+     * it completes refunds the charge.
+     */
+    public CompletableFuture<Decision> tryAcquireAsync(String key, long cost) {
+        return decider.acquireAsync(
+                List.of(claim(key, cost)), (decisions, result) -> result.complete(decisions.get(0)));
+    }
+
+    /** As {@link #acquireAsync(String, long)}, with a cost of 1. */
+    public CompletableFuture<Decision> acquireAsync(String key) {
+        return acquireAsync(key, 1);
+    }
+
+    /**
+     * As {@link #acquire(String, long)}, but it waits on a timer and occupies no thread. The future completes when the
+     * request may go ahead, or fails with {@link RateLimitExceededException}. Cancelling it before then refunds the charge.
+     */
+    public CompletableFuture<Decision> acquireAsync(String key, long cost) {
+        return decider.acquireAsync(
+                List.of(claim(key, cost)),
+                (decisions, result) -> decisions.get(0).completeAfterDelay(result));
+    }
+
+    /** What a request of cost 1 would be told now. Nothing is charged. */
+    public Decision peek(String key) {
+        return execute(Operation.PEEK, limits(), key, 1);
+    }
+
+    /**
+     * Charges a cost whether it fits or not. Use this for a cost that is known only after the work is done. A bucket
+     * owes the whole cost, up to ten years of refill. In a window, it expires like any other cost.
      *
-     * @return the state after the charge, always allowed, for use with {@link #refund}
+     * @return the state after the charge. It is always allowed, and can be passed to {@link #refund}.
      */
     public Decision charge(String key, long cost) {
-        Binding binding = binding();
-        long owed = Math.min(checked(cost), binding.limit().largestCharge());
-        return new Decision(binding, binding.counters().charge(binding.limit(), key, owed), true);
+        PolicyLimits limits = limits();
+        return execute(
+                Operation.CHARGE,
+                limits,
+                key,
+                Math.min(checked(cost), limits.limit().maxCharge()));
     }
 
     /**
-     * Undoes the charge of one decision, once. Nothing comes back that has since expired or refilled, nor from a leaky
-     * bucket.
+     * Undoes the charge of a decision. A second refund does nothing. The part of the cost that has already expired or
+     * refilled is not given back again, and a leaky bucket gives nothing back.
      */
     public void refund(Decision decision) {
-        decision.refund();
+        Futures.await(decision.refund());
     }
 
-    /** Forgets what a key has used. */
+    /** Forgets what a key has used, under every plan. */
     public void reset(String key) {
-        Binding base = requireNonNull(current.get());
-        base.counters().reset(base.limit(), key);
+        execute(Operation.RESET, requireNonNull(current.get()), key, 0);
     }
 
-    /** One part of a request to {@link RateLimiters#tryAcquireAll}. */
+    /** Describes a request without deciding it, for {@link RateLimiters#tryAcquireAll}. */
     public Claim claim(String key, long cost) {
-        Binding binding = binding();
-        return new Claim(binding, new CounterRequest(binding.counters(), binding.limit(), key, checked(cost)));
+        return claim(limits(), key, checked(cost));
     }
 
-    private Binding binding() {
-        Binding base = requireNonNull(current.get());
+    private static Claim claim(PolicyLimits limits, String key, long cost) {
+        return new Claim(limits, new CounterRequest(limits.limit(), key, cost));
+    }
+
+    private Decision execute(Operation operation, PolicyLimits limits, String key, long cost) {
+        return decider.execute(operation, List.of(claim(limits, key, cost))).get(0);
+    }
+
+    private PolicyLimits limits() {
+        PolicyLimits base = requireNonNull(current.get());
         return plan == null ? base : base.plans().getOrDefault(plan, base);
     }
 

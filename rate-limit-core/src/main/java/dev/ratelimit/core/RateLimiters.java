@@ -1,29 +1,26 @@
 package dev.ratelimit.core;
 
-import dev.ratelimit.core.internal.algorithm.Limit;
-import dev.ratelimit.core.internal.algorithm.Outcome;
-import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.LocalStore;
+import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
-import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** The policies of an application and the store that counts for them. Thread-safe. */
 public final class RateLimiters implements AutoCloseable {
 
     private final Store store;
-    private final Map<String, AtomicReference<Binding>> bindings = new ConcurrentSkipListMap<>();
-    private volatile @Nullable Consumer<Decision> listener;
+    private final Decider decider;
+    private final Map<String, AtomicReference<PolicyLimits>> policies = new ConcurrentSkipListMap<>();
 
     private RateLimiters(Store store) {
         this.store = store;
+        decider = new Decider(store);
     }
 
     /** Starts a set of limiters, on the local store unless told otherwise. */
@@ -37,16 +34,16 @@ public final class RateLimiters implements AutoCloseable {
      * @throws IllegalArgumentException if there is no such policy
      */
     public RateLimiter get(String policy) {
-        AtomicReference<Binding> binding = bindings.get(policy);
-        if (binding == null) {
-            throw new IllegalArgumentException("There is no policy '" + policy + "'; there are " + bindings.keySet());
+        AtomicReference<PolicyLimits> limits = policies.get(policy);
+        if (limits == null) {
+            throw new IllegalArgumentException("There is no policy '" + policy + "'; there are " + policies.keySet());
         }
-        return new RateLimiter(this, binding, null);
+        return new RateLimiter(decider, limits, null);
     }
 
     /** Every policy, by name. */
     public List<Policy> policies() {
-        return bindings.keySet().stream().map(name -> get(name).policy()).toList();
+        return policies.keySet().stream().map(name -> get(name).policy()).toList();
     }
 
     /**
@@ -54,9 +51,10 @@ public final class RateLimiters implements AutoCloseable {
      * period changes.
      */
     public synchronized void update(Policy policy) {
-        Binding binding = Binding.of(policy, store.open(policy));
-        bindings.computeIfAbsent(policy.name(), name -> new AtomicReference<>(binding))
-                .set(binding);
+        store.register(policy);
+        PolicyLimits limits = PolicyLimits.of(policy, store);
+        policies.computeIfAbsent(policy.name(), name -> new AtomicReference<>(limits))
+                .set(limits);
     }
 
     /** As {@link #tryAcquireAll(List)}. */
@@ -65,7 +63,8 @@ public final class RateLimiters implements AutoCloseable {
     }
 
     /**
-     * Charges all claims or none. Never sleeps: an admitted caller must hold for the longest delay.
+     * Charges all the claims if they all fit, and otherwise none. It never sleeps, so you must wait for the longest
+     * {@link Decision#delay} before you go ahead.
      *
      * @return a decision for each claim, in order. All are allowed or none is; {@link Decision#violated} tells which
      *     had no room. Claims on the same policy and key are added up and share a decision.
@@ -73,56 +72,25 @@ public final class RateLimiters implements AutoCloseable {
     public List<Decision> tryAcquireAll(List<Claim> claims) {
         if (claims.size() == 1) {
             Claim only = claims.get(0);
-            return List.of(acquire(only.binding, only.demand.limit(), only.demand.key(), only.demand.cost()));
+            return List.of(decider.acquire(only.limits, only.request.limit(), only.request.key(), only.request.cost()));
         }
-        List<CounterRequest> demands = new ArrayList<>(claims.size());
-        int[] demandOfClaim = new int[claims.size()];
-        for (int i = 0; i < claims.size(); i++) {
-            demandOfClaim[i] = merge(claims.get(i).demand, demands);
-        }
-        List<Outcome> outcomes = decide(demands);
-        boolean allowed = CounterRequest.admitted(demands, outcomes);
-        Decision[] ofDemand = new Decision[demands.size()];
-        Decision[] ofClaim = new Decision[claims.size()];
-        for (int i = 0; i < ofClaim.length; i++) {
-            int demand = demandOfClaim[i];
-            if (ofDemand[demand] == null) {
-                ofDemand[demand] = report(new Decision(claims.get(i).binding, outcomes.get(demand), allowed));
-            }
-            ofClaim[i] = ofDemand[demand];
-        }
-        return List.of(ofClaim);
+        return decider.execute(Operation.ACQUIRE, claims);
     }
 
-    private static int merge(CounterRequest demand, List<CounterRequest> demands) {
-        for (int i = 0; i < demands.size(); i++) {
-            if (demands.get(i).sharesCounterWith(demand)) {
-                demands.set(i, demands.get(i).plus(demand.cost()));
-                return i;
-            }
-        }
-        demands.add(demand);
-        return demands.size() - 1;
+    /** As {@link #tryAcquireAllAsync(List)}. */
+    public CompletableFuture<List<Decision>> tryAcquireAllAsync(Claim... claims) {
+        return tryAcquireAllAsync(List.of(claims));
     }
 
-    Decision acquire(Binding binding, Limit limit, String key, long cost) {
-        Outcome outcome = binding.counters().acquire(limit, key, cost);
-        return report(new Decision(binding, outcome, outcome.fits() || limit.shadow()));
+    /**
+     * As {@link #tryAcquireAll(List)}, but the calling thread does not wait for Redis. Cancelling the future before it
+     * completes refunds the charges.
+     */
+    public CompletableFuture<List<Decision>> tryAcquireAllAsync(List<Claim> claims) {
+        return decider.acquireAsync(claims, (decisions, result) -> result.complete(decisions));
     }
 
-    /** Keeps from the store what counts nothing. */
-    private List<Outcome> decide(List<CounterRequest> demands) {
-        List<CounterRequest> counted = new ArrayList<>(demands);
-        counted.removeIf(CounterRequest::isUnlimited);
-        Iterator<Outcome> decided = (counted.isEmpty() ? List.<Outcome>of() : store.acquireAll(counted)).iterator();
-        List<Outcome> outcomes = new ArrayList<>(demands.size());
-        for (CounterRequest demand : demands) {
-            outcomes.add(demand.isUnlimited() ? Outcome.UNLIMITED : decided.next());
-        }
-        return outcomes;
-    }
-
-    /** Forgets what every client has used, on Redis for all instances. For tests. */
+    /** Forgets what every client has used. On Redis, that holds for all instances. This is meant for tests. */
     public void resetAll() {
         store.resetAll();
     }
@@ -132,18 +100,12 @@ public final class RateLimiters implements AutoCloseable {
         return store.status();
     }
 
-    /** Tells a listener of every decision on a request, on the caller's thread. */
-    public synchronized void onDecision(Consumer<Decision> added) {
-        Consumer<Decision> others = listener;
-        listener = others == null ? added : others.andThen(added);
-    }
-
-    private Decision report(Decision decision) {
-        Consumer<Decision> listeners = listener;
-        if (listeners != null) {
-            listeners.accept(decision);
-        }
-        return decision;
+    /**
+     * Tells a listener of every decision on a request. It runs on the caller's thread or, for an asynchronous call, on the
+     * thread that completes the future.
+     */
+    public void onDecision(Consumer<Decision> listener) {
+        decider.addListener(listener);
     }
 
     /** Stops the store's background work. */

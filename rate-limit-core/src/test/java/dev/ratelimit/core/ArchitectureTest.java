@@ -2,6 +2,7 @@ package dev.ratelimit.core;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
@@ -33,7 +34,7 @@ class ArchitectureTest {
                 .resideInAPackage("..algorithm")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("..store", "..distributed", "..redis", "java.io..", "java.util.concurrent.*")
+                .resideInAnyPackage("java.io..", "java.util.concurrent.*")
                 .orShould()
                 .dependOnClassesThat()
                 .belongToAnyOf(TimeSource.class, Clock.class, Thread.class)
@@ -41,8 +42,48 @@ class ArchitectureTest {
     }
 
     @Test
+    void everyClassIsInALayerAndTheLayersPointOneWay() {
+        layeredArchitecture()
+                .consideringOnlyDependenciesInLayers()
+                .ensureAllClassesAreContainedInArchitecture()
+                .layer("api")
+                .definedBy("dev.ratelimit.core")
+                .layer("redis")
+                .definedBy("..internal.redis")
+                .layer("distributed")
+                .definedBy("..internal.distributed")
+                .layer("store")
+                .definedBy("..internal.store")
+                .layer("algorithm")
+                .definedBy("..internal.algorithm")
+                .layer("support")
+                .definedBy("..internal.support")
+                .whereLayer("redis")
+                .mayNotBeAccessedByAnyLayer()
+                .whereLayer("distributed")
+                .mayOnlyBeAccessedByLayers("redis")
+                .whereLayer("algorithm")
+                .mayOnlyAccessLayers("api")
+                .whereLayer("support")
+                .mayNotAccessAnyLayer()
+                .check(CORE);
+    }
+
+    /** The API calls the stores. In return, they use only its value types. */
+    @Test
+    void theInternalsNeverCallBackIntoTheLimiters() {
+        noClasses()
+                .that()
+                .resideInAPackage("..internal..")
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(RateLimiters.class, RateLimiter.class, Decision.class, Claim.class)
+                .check(CORE);
+    }
+
+    @Test
     void theInternalPackagesHaveNoCycles() {
-        slices().matching("dev.ratelimit.core.internal.(*)")
+        slices().matching("dev.ratelimit.core.internal.(**)")
                 .should()
                 .beFreeOfCycles()
                 .check(CORE);

@@ -13,6 +13,7 @@ import java.util.concurrent.TimeUnit;
 /** A seeded run of random operations under a random policy, each checked against the {@link Model}. */
 final class Scenario {
 
+    private final Api api;
     private final Random random;
     private final ManualTimeSource time;
     private final Policy policy;
@@ -21,7 +22,8 @@ final class Scenario {
     private final String description;
     private final List<Runnable> refunds = new ArrayList<>();
 
-    private Scenario(Algorithm algorithm, int seed, RateLimiters limiters, ManualTimeSource time) {
+    private Scenario(Algorithm algorithm, int seed, RateLimiters limiters, ManualTimeSource time, Api api) {
+        this.api = api;
         this.time = time;
         random = new Random(seed * 7919L + algorithm.toString().hashCode());
         policy = randomPolicy(algorithm, "seed-" + seed);
@@ -31,9 +33,9 @@ final class Scenario {
         description = policy.toString();
     }
 
-    static void run(Algorithm algorithm, int seed, RateLimiters limiters, ManualTimeSource time) {
+    static void run(Algorithm algorithm, int seed, RateLimiters limiters, ManualTimeSource time, Api api) {
         long start = time.epochMicros();
-        Scenario scenario = new Scenario(algorithm, seed, limiters, time);
+        Scenario scenario = new Scenario(algorithm, seed, limiters, time, api);
         for (int step = 0; step < 50; step++) {
             scenario.step();
         }
@@ -81,7 +83,7 @@ final class Scenario {
         long now = time.epochMicros();
         long needed = Math.max(cost, 1);
         boolean admits = model.admits(now, needed);
-        Decision decision = limiter.tryAcquire("k", cost);
+        Decision decision = api.tryAcquire(limiter, "k", cost);
         assertThat(decision.allowed()).as(description).isEqualTo(admits);
         assertThat(decision.delay()).as(description).isEqualTo(admits ? model.delay(now, needed) : Duration.ZERO);
         remember(decision, model.charge(now, admits ? cost : 0));

@@ -5,7 +5,6 @@ import static dev.ratelimit.core.Algorithm.LEAKY_BUCKET;
 import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_COUNTER;
 import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_LOG;
 import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
-import static dev.ratelimit.core.Policies.admitted;
 import static dev.ratelimit.core.Policies.policy;
 import static dev.ratelimit.core.Policies.yearly;
 import static java.time.Duration.ofDays;
@@ -25,6 +24,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -43,6 +43,11 @@ public abstract class StoreContract {
 
     protected final ManualTimeSource time = new ManualTimeSource(START);
     protected RateLimiters limiters;
+    private final Api api;
+
+    protected StoreContract(Api api) {
+        this.api = api;
+    }
 
     /** Limiters with no policy and no usage, on {@link #time}. */
     protected abstract RateLimiters newLimiters();
@@ -63,11 +68,29 @@ public abstract class StoreContract {
         return limiters.get(policy.name());
     }
 
+    private Decision tryAcquire(RateLimiter limiter, String key) {
+        return tryAcquire(limiter, key, 1);
+    }
+
+    private Decision tryAcquire(RateLimiter limiter, String key, long cost) {
+        return api.tryAcquire(limiter, key, cost);
+    }
+
+    private List<Decision> tryAcquireAll(Claim... claims) {
+        return api.tryAcquireAll(limiters, claims);
+    }
+
+    private int admitted(RateLimiter limiter, String key, int attempts) {
+        return (int) IntStream.range(0, attempts)
+                .filter(i -> tryAcquire(limiter, key).allowed())
+                .count();
+    }
+
     @ParameterizedTest
     @EnumSource
     void agreesWithTheModelOverTheWholeRange(Algorithm algorithm) {
         for (int seed = 0; seed < 150; seed++) {
-            Scenario.run(algorithm, seed, limiters, time);
+            Scenario.run(algorithm, seed, limiters, time, api);
         }
     }
 
@@ -105,7 +128,7 @@ public abstract class StoreContract {
         Set<Integer> winners = ConcurrentHashMap.newKeySet();
         Set<Long> remainders = ConcurrentHashMap.newKeySet();
         int admitted = Race.run(32, 100, thread -> {
-            Decision decision = limiter.tryAcquire("k");
+            Decision decision = tryAcquire(limiter, "k");
             if (decision.allowed()) {
                 winners.add(thread);
                 remainders.add(decision.remaining());
@@ -119,13 +142,13 @@ public abstract class StoreContract {
 
     @ParameterizedTest
     @EnumSource
-    void racingGatesChargeAllOrNone(Algorithm algorithm) {
+    void racingClaimsChargeAllOrNone(Algorithm algorithm) {
         RateLimiter tight = limiter(yearly("tight", algorithm, 300));
         RateLimiter loose = limiter(yearly("loose", FIXED_WINDOW, 1000));
         int admitted = Race.run(32, 30, thread -> {
             Claim first = (thread % 2 == 0 ? tight : loose).claim("k", 1);
             Claim second = (thread % 2 == 0 ? loose : tight).claim("k", 1);
-            return limiters.tryAcquireAll(first, second).get(0).allowed();
+            return tryAcquireAll(first, second).get(0).allowed();
         });
         assertThat(admitted).isEqualTo(300);
         assertThat(loose.peek("k").remaining()).isEqualTo(700);
@@ -144,7 +167,7 @@ public abstract class StoreContract {
     @Test
     void aQuarterIntoAWindowThePreviousWeighsThreeQuarters() {
         RateLimiter limiter = limiter(policy(SLIDING_WINDOW_COUNTER, 100, ofMinutes(1)));
-        limiter.tryAcquire("k", 100);
+        tryAcquire(limiter, "k", 100);
         time.advance(ofSeconds(75));
         assertThat(admitted(limiter, "k", 100)).isEqualTo(25);
     }
@@ -152,10 +175,10 @@ public abstract class StoreContract {
     @Test
     void theCounterIsExactWhereDoublesAreNot() {
         RateLimiter limiter = limiter(policy(SLIDING_WINDOW_COUNTER, 1_000_000, ofDays(1)));
-        limiter.tryAcquire("k", 999_997);
+        tryAcquire(limiter, "k", 999_997);
         time.advance(ofDays(1).plusNanos(43_555_666_667_000L));
-        assertThat(limiter.tryAcquire("k", 504_118).allowed()).isFalse();
-        assertThat(limiter.tryAcquire("k", 504_117).allowed()).isTrue();
+        assertThat(tryAcquire(limiter, "k", 504_118).allowed()).isFalse();
+        assertThat(tryAcquire(limiter, "k", 504_117).allowed()).isTrue();
     }
 
     @Test
@@ -180,7 +203,7 @@ public abstract class StoreContract {
     @Test
     void leakyOutputIsEvenlySpaced() {
         RateLimiter limiter = limiter(policy(LEAKY_BUCKET, 10, ofSeconds(1)));
-        Stream<Long> delays = Stream.generate(() -> limiter.tryAcquire("k"))
+        Stream<Long> delays = Stream.generate(() -> tryAcquire(limiter, "k"))
                 .limit(12)
                 .filter(Decision::allowed)
                 .map(decision -> decision.delay().toMillis());
@@ -190,25 +213,22 @@ public abstract class StoreContract {
     @Test
     void aClaimWithoutWaitingIsRefusedUnchargedWhereItWouldBeHeld() {
         RateLimiter limiter = limiter(policy(LEAKY_BUCKET, 10, ofSeconds(1)));
-        assertThat(limiters.tryAcquireAll(limiter.claim("k", 1).withoutWaiting())
-                        .get(0)
-                        .allowed())
+        assertThat(tryAcquireAll(limiter.claim("k", 1).withoutWaiting()).get(0).allowed())
                 .isTrue();
-        Decision refused =
-                limiters.tryAcquireAll(limiter.claim("k", 1).withoutWaiting()).get(0);
+        Decision refused = tryAcquireAll(limiter.claim("k", 1).withoutWaiting()).get(0);
         assertThat(refused.allowed()).isFalse();
         assertThat(refused.retryAfter()).contains(ofMillis(100));
-        assertThat(limiter.tryAcquire("k").delay()).isEqualTo(ofMillis(100));
+        assertThat(tryAcquire(limiter, "k").delay()).isEqualTo(ofMillis(100));
     }
 
     @ParameterizedTest
     @EnumSource
-    void aRefusalLeavesTheOtherPoliciesOfTheGateUncharged(Algorithm algorithm) {
+    void aRefusalLeavesTheOtherPoliciesUncharged(Algorithm algorithm) {
         RateLimiter minute = limiter(policy("minute", FIXED_WINDOW, 1, ofMinutes(1)));
         RateLimiter daily = limiter(yearly("daily", algorithm, 10));
         for (String other : List.of("k", "another", Keys.GLOBAL)) {
-            minute.tryAcquire("k");
-            List<Decision> decisions = limiters.tryAcquireAll(daily.claim(other, 1), minute.claim("k", 1));
+            tryAcquire(minute, "k");
+            List<Decision> decisions = tryAcquireAll(daily.claim(other, 1), minute.claim("k", 1));
             assertThat(decisions).extracting(Decision::allowed).containsExactly(false, false);
             assertThat(decisions).extracting(Decision::violated).containsExactly(false, true);
             assertThat(decisions.get(0).remaining()).isEqualTo(10);
@@ -221,8 +241,8 @@ public abstract class StoreContract {
     void aRefusalByTheGlobalPolicyLeavesTheClientUncharged(Algorithm algorithm) {
         RateLimiter global = limiter(yearly("all", FIXED_WINDOW, 1));
         RateLimiter own = limiter(yearly("own", algorithm, 10));
-        global.tryAcquire(Keys.GLOBAL);
-        List<Decision> decisions = limiters.tryAcquireAll(own.claim("k", 1), global.claim(Keys.GLOBAL, 1));
+        tryAcquire(global, Keys.GLOBAL);
+        List<Decision> decisions = tryAcquireAll(own.claim("k", 1), global.claim(Keys.GLOBAL, 1));
         assertThat(decisions).extracting(Decision::remaining).containsExactly(10L, 0L);
         assertThat(own.peek("k").remaining()).isEqualTo(10);
     }
@@ -230,9 +250,8 @@ public abstract class StoreContract {
     @Test
     void claimsOnOneCounterAddUp() {
         RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 5));
-        assertThat(limiters.tryAcquireAll(limiter.claim("k", 3), limiter.claim("k", 3)))
-                .noneMatch(Decision::allowed);
-        assertThat(limiters.tryAcquireAll(limiter.claim("k", 2), limiter.claim("k", 2)))
+        assertThat(tryAcquireAll(limiter.claim("k", 3), limiter.claim("k", 3))).noneMatch(Decision::allowed);
+        assertThat(tryAcquireAll(limiter.claim("k", 2), limiter.claim("k", 2)))
                 .extracting(Decision::remaining)
                 .containsExactly(1L, 1L);
     }
@@ -241,14 +260,14 @@ public abstract class StoreContract {
     void aShadowCountsWhatItWouldAdmitAndStopsNothing() {
         RateLimiter shadow = limiter(yearly("shadow", LEAKY_BUCKET, 2).shadow(true));
         RateLimiter real = limiter(yearly("real", FIXED_WINDOW, 3));
-        List<Decision> shadowed = Stream.generate(() -> limiters.tryAcquireAll(shadow.claim("k", 1), real.claim("k", 1))
-                        .get(0))
+        List<Decision> shadowed = Stream.generate(() ->
+                        tryAcquireAll(shadow.claim("k", 1), real.claim("k", 1)).get(0))
                 .limit(4)
                 .toList();
         assertThat(shadowed).extracting(Decision::allowed).containsExactly(true, true, true, false);
         assertThat(shadowed).extracting(Decision::violated).containsExactly(false, false, true, true);
         assertThat(shadowed).extracting(Decision::delay).containsOnly(Duration.ZERO);
-        assertThat(shadow.tryAcquire("k").allowed()).isTrue();
+        assertThat(tryAcquire(shadow, "k").allowed()).isTrue();
     }
 
     @ParameterizedTest
@@ -257,17 +276,17 @@ public abstract class StoreContract {
         RateLimiter limiter = limiter(yearly("p", algorithm, 10));
         assertThat(admitted(limiter, "k", 11)).isEqualTo(10);
         limiter(yearly("p", algorithm, 5));
-        assertThat(limiter.tryAcquire("k").remaining()).isZero();
+        assertThat(tryAcquire(limiter, "k").remaining()).isZero();
         limiter(yearly("p", algorithm, 100));
-        assertThat(limiter.tryAcquire("k").remaining()).isEqualTo(89);
+        assertThat(tryAcquire(limiter, "k").remaining()).isEqualTo(89);
     }
 
     @ParameterizedTest
     @CsvSource({"TOKEN_BUCKET, 12, 60", "SLIDING_WINDOW_COUNTER, 72, 120"})
     void aLoweredLimitLeavesOneCapacityOfDebt(Algorithm algorithm, int retrySecond, int resetSecond) {
-        limiter(policy(algorithm, 1000, ofMinutes(1))).tryAcquire("k", 1000);
+        tryAcquire(limiter(policy(algorithm, 1000, ofMinutes(1))), "k", 1000);
         time.advance(ofSeconds(5));
-        Decision decision = limiter(policy(algorithm, 5, ofMinutes(1))).tryAcquire("k");
+        Decision decision = tryAcquire(limiter(policy(algorithm, 5, ofMinutes(1))), "k");
         assertThat(decision.retryAfter()).contains(ofSeconds(retrySecond - 5));
         assertThat(decision.resetAfter()).isEqualTo(ofSeconds(resetSecond - 5));
     }
@@ -275,11 +294,11 @@ public abstract class StoreContract {
     @ParameterizedTest
     @EnumSource
     void aNewAlgorithmOrPeriodStartsAfresh(Algorithm algorithm) {
-        limiter(policy(algorithm, 1, ofMinutes(1))).tryAcquire("k");
-        assertThat(limiter(policy(algorithm, 1, ofHours(1))).tryAcquire("k").allowed())
+        tryAcquire(limiter(policy(algorithm, 1, ofMinutes(1))), "k");
+        assertThat(tryAcquire(limiter(policy(algorithm, 1, ofHours(1))), "k").allowed())
                 .isTrue();
         Algorithm other = algorithm == SLIDING_WINDOW_LOG ? TOKEN_BUCKET : SLIDING_WINDOW_LOG;
-        assertThat(limiter(policy(other, 1, ofHours(1))).tryAcquire("k").allowed())
+        assertThat(tryAcquire(limiter(policy(other, 1, ofHours(1))), "k").allowed())
                 .isTrue();
     }
 
@@ -289,9 +308,9 @@ public abstract class StoreContract {
         assertThat(admitted(base.forPlan("unknown"), "k", 3)).isEqualTo(2);
         assertThat(admitted(base.forPlan("staff"), "k", 50)).isEqualTo(50);
         assertThat(admitted(base.forPlan("PRO"), "k", 9)).isEqualTo(3);
-        assertThat(base.forPlan(null).tryAcquire("k").allowed()).isFalse();
+        assertThat(tryAcquire(base.forPlan(null), "k").allowed()).isFalse();
         assertThat(base.forPlan("pro").peek("k").remaining()).isZero();
-        assertThat(limiters.tryAcquireAll(base.forPlan("staff").claim("k", 1), base.claim("other", 1)))
+        assertThat(tryAcquireAll(base.forPlan("staff").claim("k", 1), base.claim("other", 1)))
                 .extracting(Decision::unlimited)
                 .containsExactly(true, false);
     }
@@ -301,7 +320,7 @@ public abstract class StoreContract {
         RateLimiter limiter = limiter(policy(FIXED_WINDOW, 5, ofMinutes(1)));
         time.advance(ofMillis(59_900));
         List<Decision> first =
-                Stream.generate(() -> limiter.tryAcquire("k")).limit(5).toList();
+                Stream.generate(() -> tryAcquire(limiter, "k")).limit(5).toList();
         time.advance(ofMillis(100));
         assertThat(admitted(limiter, "k", 5)).isEqualTo(5);
         first.forEach(limiter::refund);
@@ -312,7 +331,7 @@ public abstract class StoreContract {
     @EnumSource
     void aResetForgetsOneKeyAndVoidsItsRefunds(Algorithm algorithm) {
         RateLimiter limiter = limiter(yearly("p", algorithm, 2));
-        Decision before = limiter.tryAcquire("k", 2);
+        Decision before = tryAcquire(limiter, "k", 2);
         assertThat(admitted(limiter, "k", 1) + admitted(limiter, "other", 3)).isEqualTo(2);
         time.advance(MICRO);
         limiter.reset("k");
@@ -330,7 +349,7 @@ public abstract class StoreContract {
         assertThat(admitted(limiter, "k", 2)).isEqualTo(2);
         time.advance(ofHours(-1));
         assertThat(admitted(limiter, "k", 5)).isEqualTo(2);
-        Duration wait = limiter.tryAcquire("k").retryAfter().orElseThrow();
+        Duration wait = tryAcquire(limiter, "k").retryAfter().orElseThrow();
         assertThat(wait).isGreaterThan(ofHours(1));
         time.advance(wait.minus(MICRO));
         assertThat(admitted(limiter, "k", 1)).isZero();
@@ -342,7 +361,7 @@ public abstract class StoreContract {
     @EnumSource
     void theLargestCostsOverflowNothing(Algorithm algorithm) {
         RateLimiter limiter = limiter(policy(algorithm, 10, ofSeconds(1)));
-        assertThat(limiter.tryAcquire("k", Long.MAX_VALUE).retryAfter()).isEmpty();
+        assertThat(tryAcquire(limiter, "k", Long.MAX_VALUE).retryAfter()).isEmpty();
         for (int i = 0; i < 5; i++) {
             limiter.charge("k", Long.MAX_VALUE);
         }
@@ -355,13 +374,13 @@ public abstract class StoreContract {
     void aLongLogFindsItsDeadlines() {
         RateLimiter limiter = limiter(policy(SLIDING_WINDOW_LOG, 1000, ofSeconds(10)));
         for (int i = 0; i < 1000; i++) {
-            limiter.tryAcquire("k");
+            tryAcquire(limiter, "k");
             time.advance(ofMillis(1));
         }
-        assertThat(limiter.tryAcquire("k", 700).retryAfter()).contains(ofMillis(9699));
+        assertThat(tryAcquire(limiter, "k", 700).retryAfter()).contains(ofMillis(9699));
         time.advance(ofMillis(9699));
-        assertThat(limiter.tryAcquire("k", 700).allowed()).isTrue();
-        assertThat(limiter.tryAcquire("k").retryAfter()).contains(ofMillis(1));
+        assertThat(tryAcquire(limiter, "k", 700).allowed()).isTrue();
+        assertThat(tryAcquire(limiter, "k").retryAfter()).contains(ofMillis(1));
     }
 
     @Test
@@ -377,10 +396,8 @@ public abstract class StoreContract {
                 "x".repeat(8191) + "\ud800",
                 "😀",
                 "a\r\nFLUSHALL")) {
-            assertThat(limiters.tryAcquireAll(first.claim(key, 1), second.claim(key, 1)))
-                    .allMatch(Decision::allowed);
-            assertThat(limiters.tryAcquireAll(first.claim(key, 1), second.claim(key, 1)))
-                    .allMatch(Decision::violated);
+            assertThat(tryAcquireAll(first.claim(key, 1), second.claim(key, 1))).allMatch(Decision::allowed);
+            assertThat(tryAcquireAll(first.claim(key, 1), second.claim(key, 1))).allMatch(Decision::violated);
         }
     }
 }

@@ -23,15 +23,15 @@ abstract class Bucket extends CounterState {
         long excess = whole(limit) - most;
         return excess <= 0
                 ? LONG_AGO
-                : at + ExactMath.floor(excess, limit.period(), limit.count() - 1 - credit(limit), limit.count());
+                : at + ExactMath.mulDiv(excess, limit.period(), limit.count() - 1 - credit(limit), limit.count());
     }
 
     @Override
     final void addAt(Limit limit, long time, long cost) {
         drain(limit, time);
         used += cost;
-        if (used > limit.largestUsage()) {
-            used = limit.largestUsage();
+        if (used > limit.maxUsage()) {
+            used = limit.maxUsage();
             credit = 0;
         }
     }
@@ -51,7 +51,7 @@ abstract class Bucket extends CounterState {
     }
 
     final long drainedBy(Limit limit, long time) {
-        return ExactMath.floor(time - at, limit.count(), credit(limit), limit.period());
+        return ExactMath.mulDiv(time - at, limit.count(), credit(limit), limit.period());
     }
 
     final long whole(Limit limit) {

@@ -72,7 +72,7 @@ public abstract class CounterState {
     }
 
     /** Charges the cost if it fits. A cost of 0 fits when 1 would. */
-    public final Outcome acquire(Limit limit, long now, long cost, Object receipt) {
+    public final Outcome acquire(Limit limit, long now, long cost, Receipt receipt) {
         long needed = Math.max(cost, 1);
         long wait = waitFor(limit, now, needed);
         if (wait > 0) {
@@ -91,7 +91,7 @@ public abstract class CounterState {
     }
 
     /** Charges the cost whether it fits or not. */
-    public final Outcome charge(Limit limit, long now, long cost, Object receipt) {
+    public final Outcome charge(Limit limit, long now, long cost, Receipt receipt) {
         add(limit, now, cost);
         return outcome(limit, now, true, waitFor(limit, now, 1), 0, cost, receipt);
     }
@@ -152,7 +152,7 @@ public abstract class CounterState {
     }
 
     private Outcome outcome(
-            Limit limit, long now, boolean fits, long retryAfter, long delay, long charged, @Nullable Object receipt) {
+            Limit limit, long now, boolean fits, long retryAfter, long delay, long charged, @Nullable Receipt receipt) {
         long time = Math.max(now, at);
         long resetAfter = timeUntil(fallsTo(limit, 0), now);
         return new Outcome(

@@ -12,7 +12,7 @@ final class ExactMath {
      * {@code (a * b + c) / d} rounded down, for d below 2^52, or about {@link #HUGE} if that is less. Only c may be
      * negative, and the sum may not. The remainder is {@code a * b + c - result * d}, even where that overflows.
      */
-    static long floor(long a, long b, long c, long d) {
+    static long mulDiv(long a, long b, long c, long d) {
         long product = a * b;
         if (Math.multiplyHigh(a, b) == 0 && product >>> 60 == 0) {
             return (product + c) / d;

@@ -21,7 +21,7 @@ final class FixedWindow extends CounterState {
 
     @Override
     void addAt(Limit limit, long time, long cost) {
-        used = Math.min(usedAt(limit, time) + cost, limit.largestUsage());
+        used = Math.min(usedAt(limit, time) + cost, limit.maxUsage());
     }
 
     @Override

@@ -20,7 +20,7 @@ final class LeakyBucket extends Bucket {
     @Override
     long remainingAt(Limit limit, long time) {
         long othersThatDrainInTime = usedAt(limit, time) == 0
-                ? ExactMath.floor(limit.maxWait(), limit.count(), 0, limit.period())
+                ? ExactMath.mulDiv(limit.maxWait(), limit.count(), 0, limit.period())
                 : drainedBy(limit, time + limit.maxWait()) - whole(limit);
         return Math.max(0, Math.min(super.remainingAt(limit, time), othersThatDrainInTime + 1));
     }

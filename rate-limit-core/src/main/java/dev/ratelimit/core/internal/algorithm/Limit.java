@@ -1,17 +1,20 @@
 package dev.ratelimit.core.internal.algorithm;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.Policy;
 import java.util.concurrent.TimeUnit;
 
 /**
- * A policy's numbers, as the arithmetic needs them.
+ * A policy, or one plan of it, in the numbers that a store works with. Times are in microseconds.
  *
+ * @param counters names the set of counters. Limits share it if they have the same policy, algorithm and period.
  * @param count the cost admitted per period
- * @param slack what a token bucket admits past its capacity, to make up for charges that reach Redis late
- * @param largestUsage where usage stops growing, so that nothing overflows
+ * @param maxUsage where usage stops growing, so that nothing overflows
+ * @param tolerance how much all instances together may have admitted without telling Redis
  */
 public record Limit(
+        String counters,
         String policy,
         Algorithm algorithm,
         long count,
@@ -19,73 +22,78 @@ public record Limit(
         long capacity,
         long maxWait,
         boolean shadow,
-        long slack,
-        long largestUsage) {
+        long maxUsage,
+        long tolerance,
+        OnFailure onFailure) {
 
-    public static final int LARGEST_LOG = 100_000;
+    public static final int MAX_LOG_LIMIT = 100_000;
 
-    /** Two such amounts still add up exactly in a double, which is all that Redis's Lua has. */
-    static final long LARGEST_USAGE = 4_000_000_000_000_000L;
+    /** Two such amounts still add up exactly in a double, which is the only number that Redis's Lua has. */
+    static final long MAX_USAGE = 4_000_000_000_000_000L;
 
     private static final long TEN_YEARS = TimeUnit.DAYS.toMicros(3653);
 
+    /** The limit of a policy that is decided exactly. */
     public static Limit of(Policy policy) {
+        return of(policy, 0, OnFailure.LOCAL);
+    }
+
+    /** The limit of a policy on Redis, where instances may overshoot by a fraction of the capacity. */
+    public static Limit of(Policy policy, double overshoot, OnFailure onFailure) {
+        Algorithm algorithm = policy.algorithm();
         long period = TimeUnit.MICROSECONDS.convert(policy.period());
         long maxWait = TimeUnit.MICROSECONDS.convert(policy.maxWait());
-        long largestUsage = LARGEST_USAGE;
-        if (policy.algorithm().isBucket() && !policy.unlimited()) {
-            long reservable = policy.capacity() + ExactMath.floor(maxWait, policy.limit(), period - 1, period);
-            largestUsage = Math.min(LARGEST_USAGE, Math.max(reservable, tenYearsOf(policy.limit(), period)));
+        long tolerance = canBeTolerant(algorithm) ? (long) (overshoot * policy.capacity()) : 0;
+        long maxUsage = MAX_USAGE;
+        if (algorithm.isBucket() && !policy.unlimited()) {
+            tolerance /= 2; // the other half is the slack
+            long reservable = policy.capacity() + ExactMath.mulDiv(maxWait, policy.limit(), period - 1, period);
+            maxUsage = Math.min(MAX_USAGE, Math.max(reservable, tenYearsOf(policy.limit(), period)) + tolerance);
         }
+        String counters = (policy.name() + " " + algorithm + " " + period).intern(); // so that look-ups compare no text
         return new Limit(
+                counters,
                 policy.name(),
-                policy.algorithm(),
+                algorithm,
                 policy.limit(),
                 period,
                 policy.capacity(),
                 maxWait,
                 policy.shadow(),
-                0,
-                largestUsage);
+                maxUsage,
+                tolerance,
+                onFailure);
     }
 
+    /** How much a bucket refills in ten years. */
     public static long tenYearsOf(long count, long period) {
-        return ExactMath.floor(TEN_YEARS, count, 0, period);
+        return ExactMath.mulDiv(TEN_YEARS, count, 0, period);
     }
 
-    /** The log's order of entries and the leaky bucket's spacing cannot be settled afterwards. */
+    /** The log and the leaky bucket depend on the exact order of requests, which cannot be worked out afterwards. */
     public static boolean canBeTolerant(Algorithm algorithm) {
         return algorithm != Algorithm.SLIDING_WINDOW_LOG && algorithm != Algorithm.LEAKY_BUCKET;
     }
 
     public Limit withoutWaiting() {
-        return new Limit(policy, algorithm, count, period, capacity, 0, shadow, slack, largestUsage);
+        return new Limit(
+                counters, policy, algorithm, count, period, capacity, 0, shadow, maxUsage, tolerance, onFailure);
     }
 
-    public Limit withSlack(long slack) {
-        return new Limit(
-                policy,
-                algorithm,
-                count,
-                period,
-                capacity,
-                maxWait,
-                shadow,
-                slack,
-                Math.min(LARGEST_USAGE, largestUsage + slack));
+    /**
+     * What a tolerant token bucket admits above its capacity. A charge that reaches Redis late also starts to refill
+     * late, so without this a client that keeps within its limit could be refused.
+     */
+    long slack() {
+        return algorithm.isBucket() ? tolerance : 0;
     }
 
     /** A larger charge than this would change no decision. */
-    public long largestCharge() {
-        return algorithm == Algorithm.SLIDING_WINDOW_LOG ? LARGEST_LOG : largestUsage;
+    public long maxCharge() {
+        return algorithm == Algorithm.SLIDING_WINDOW_LOG ? MAX_LOG_LIMIT : maxUsage;
     }
 
-    /** Whether usage under the other limit means the same under this one. */
-    public boolean countsLike(Limit other) {
-        return algorithm == other.algorithm && period == other.period;
-    }
-
-    boolean isLowerThan(Limit other) {
+    public boolean isLowerThan(Limit other) {
         return count < other.count || capacity < other.capacity;
     }
 
@@ -93,22 +101,22 @@ public record Limit(
         return time - Math.floorMod(time, period);
     }
 
-    /** The highest usage at which a cost is still admitted: {@link CounterState}'s rule as one number, for Redis. */
+    /** The highest usage at which a cost is still admitted. With this number, one Lua rule serves all algorithms. */
     public Ceiling ceiling(long cost) {
         long needed = Math.max(cost, 1);
         if (needed > capacity) {
             return new Ceiling(-1, 0);
         }
-        long room = capacity + slack - needed;
-        long drains = ExactMath.floor(maxWait, count, 0, period);
+        long room = capacity + slack() - needed;
+        long drains = ExactMath.mulDiv(maxWait, count, 0, period);
         long fraction = maxWait * count - drains * period;
         if (algorithm == Algorithm.LEAKY_BUCKET) {
             return drains < room ? new Ceiling(drains, fraction) : new Ceiling(room, 0);
         }
-        long most = LARGEST_USAGE - needed;
+        long most = MAX_USAGE - needed;
         return room + drains < most ? new Ceiling(room + drains, fraction) : new Ceiling(most, 0);
     }
 
-    /** {@code whole + fraction / period}. */
+    /** The number {@code whole + fraction / period}. */
     public record Ceiling(long whole, long fraction) {}
 }

@@ -3,13 +3,13 @@ package dev.ratelimit.core.internal.algorithm;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one counter says to one request.
+ * One counter's answer to one request. Times are in microseconds.
  *
- * @param fits whether the counter had room
+ * @param fits whether the counter had room for the cost
  * @param now the store's time
- * @param chargedAt the time under which the charge is filed: {@code now}, unless the clock has stepped back
+ * @param chargedAt the time that the charge is recorded under, which is {@code now} unless the clock has stepped back
  * @param charged the cost that was taken
- * @param receipt what the store needs to find the charge again; null if there is nothing to refund
+ * @param receipt null if nothing was charged
  */
 public record Outcome(
         boolean fits,
@@ -20,7 +20,7 @@ public record Outcome(
         long now,
         long chargedAt,
         long charged,
-        @Nullable Object receipt) {
+        @Nullable Receipt receipt) {
 
     /** The {@code retryAfter} of a cost that can never fit. */
     public static final long NEVER = Long.MAX_VALUE;
@@ -31,7 +31,7 @@ public record Outcome(
         return remaining == Long.MAX_VALUE;
     }
 
-    /** This outcome for a caller that gave up waiting. */
+    /** This outcome as a refusal, for a caller that gave up waiting. */
     public Outcome refused() {
         return new Outcome(false, remaining, Math.max(retryAfter, delay), resetAfter, 0, now, chargedAt, 0, null);
     }

@@ -16,7 +16,7 @@ final class SlidingWindowCounter extends CounterState {
     long usedAt(Limit limit, long time) {
         long period = limit.period();
         long start = limit.windowStart(time);
-        long weighed = ExactMath.floor(countOf(limit, start - period), start + period - time, period - 1, period);
+        long weighed = ExactMath.mulDiv(countOf(limit, start - period), start + period - time, period - 1, period);
         return weighed + countOf(limit, start);
     }
 
@@ -27,16 +27,16 @@ final class SlidingWindowCounter extends CounterState {
         long later = capped(limit, current);
         long earlier = capped(limit, previous);
         if (later > most) {
-            return end + period - ExactMath.floor(most, period, 0, later);
+            return end + period - ExactMath.mulDiv(most, period, 0, later);
         }
-        return later + earlier <= most ? LONG_AGO : end - ExactMath.floor(most - later, period, 0, earlier);
+        return later + earlier <= most ? LONG_AGO : end - ExactMath.mulDiv(most - later, period, 0, earlier);
     }
 
     @Override
     void addAt(Limit limit, long time, long cost) {
         long start = limit.windowStart(time);
         long earlier = countOf(limit, start - limit.period());
-        current = Math.min(countOf(limit, start) + cost, limit.largestUsage());
+        current = Math.min(countOf(limit, start) + cost, limit.maxUsage());
         previous = earlier;
     }
 

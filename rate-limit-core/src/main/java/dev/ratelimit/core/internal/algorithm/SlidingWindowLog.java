@@ -36,7 +36,7 @@ final class SlidingWindowLog extends CounterState {
     @Override
     void addAt(Limit limit, long time, long cost) {
         // Only forced charges can overfill the log, and what remains is then enough to spend any limit.
-        dropOldest(Math.max(firstAfter(time - limit.period()), size - Limit.LARGEST_LOG));
+        dropOldest(Math.max(firstAfter(time - limit.period()), size - Limit.MAX_LOG_LIMIT));
         append(time, cost);
     }
 

@@ -9,7 +9,7 @@ final class TokenBucket extends Bucket {
 
     @Override
     long admitsAt(Limit limit, long cost) {
-        return Math.max(releasesAt(limit, cost) - limit.maxWait(), fallsTo(limit, Limit.LARGEST_USAGE - cost));
+        return Math.max(releasesAt(limit, cost) - limit.maxWait(), fallsTo(limit, Limit.MAX_USAGE - cost));
     }
 
     @Override
@@ -20,7 +20,7 @@ final class TokenBucket extends Bucket {
     @Override
     void takeBack(Limit limit, long time, long chargedAt, long cost) {
         long elapsed = Math.max(0, time - chargedAt);
-        long refilled = ExactMath.floor(elapsed, chargedUnder.count(), 0, limit.period());
+        long refilled = ExactMath.mulDiv(elapsed, chargedUnder.count(), 0, limit.period());
         // A lower limit may have written this charge off already.
         if (refilled >= cost || chargedUnder.isLowerThan(limit)) {
             return;

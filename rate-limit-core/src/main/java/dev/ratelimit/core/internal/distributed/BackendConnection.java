@@ -1,194 +1,109 @@
 package dev.ratelimit.core.internal.distributed;
 
-import dev.ratelimit.core.Algorithm;
-import dev.ratelimit.core.TimeSource;
-import dev.ratelimit.core.internal.algorithm.Limit;
-import java.time.Duration;
-import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLongArray;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
+import static java.util.concurrent.CompletableFuture.failedFuture;
 
-/** The way to the shared counters: it bounds each wait, follows the shared clock, and notices outages and their end. */
+import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.support.Scheduler;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** The backend behind a timeout and a circuit breaker. Every call ends by its deadline, with a reply or a {@link BackendFailure}. */
 final class BackendConnection {
 
-    static final Duration BEAT_INTERVAL = Duration.ofMillis(250);
+    final ShardCircuitBreaker breaker;
+    final InstanceCounter instances;
 
-    private static final int BEATS_PER_HEARTBEAT = 4;
-    /** Long enough for every instance to notice that an outage is over, and to write back. */
-    private static final long RECOVERY_TIME = 2_000_000;
-    /** One of each Redis data type, so that a probe needs what a decision needs: room, a primary, and permission. */
-    private static final List<Limit> PROBES = Stream.of(Algorithm.FIXED_WINDOW, Algorithm.SLIDING_WINDOW_LOG)
-            .map(algorithm -> new Limit("_probe", algorithm, 1, 1000, 1, 0, false, 0, 1))
-            .toList();
-
-    private final CounterBackend remote;
-    private final TimeSource time;
+    private final CounterBackend backend;
+    private final BackendClock clock;
+    private final Scheduler scheduler;
+    private final Deadlines deadlines;
     private final long timeoutNanos;
-    private final ShardCircuitBreaker health;
-    private final InstanceCounter census;
-    private final AtomicLongArray skews;
-    private final AtomicLongArray recoveryEnds;
-    private final int lanes;
-    private final AtomicBoolean recovered = new AtomicBoolean();
-    private long beats;
 
-    BackendConnection(CounterBackend remote, DistributedSettings sharing, TimeSource time) {
-        this.remote = remote;
-        this.time = time;
-        timeoutNanos = sharing.timeout().toNanos();
-        lanes = remote.lanes();
-        health = new ShardCircuitBreaker(lanes);
-        census = new InstanceCounter(sharing.minInstances(), time);
-        skews = new AtomicLongArray(lanes);
-        recoveryEnds = new AtomicLongArray(lanes);
+    BackendConnection(CounterBackend backend, DistributedSettings settings, TimeSource time, Scheduler scheduler) {
+        this.backend = backend;
+        this.scheduler = scheduler;
+        breaker = new ShardCircuitBreaker(time);
+        instances = new InstanceCounter(settings.minInstances(), time);
+        clock = new BackendClock(time);
+        deadlines = new Deadlines(scheduler);
+        timeoutNanos = settings.timeout().toNanos();
     }
 
-    int lanes() {
-        return lanes;
+    int shards() {
+        return backend.shards();
     }
 
-    int laneOf(HashedKey client) {
-        return lanes == 1 ? 0 : client.group();
+    int shardOf(HashedKey key) {
+        return shards() == 1 ? 0 : key.group();
     }
 
-    /** The shared clock, as far as replies have shown it. */
-    long now(int lane) {
-        return time.epochMicros() + skews.get(lane);
+    /** The time by a shard's clock. */
+    long now(int shard) {
+        return clock.now(shard);
     }
 
-    boolean isUp(int lane) {
-        return health.of(lane) != ShardCircuitBreaker.State.DOWN;
+    /** Whether the shard is up, but may still lack the usage that other instances admitted during an outage. */
+    boolean awaitsWriteBack(int shard) {
+        return breaker.isRecovering(shard) && instances.count() > 1;
     }
 
-    /** Whether the lane is back so lately that Redis may still lack what the other instances admitted without it. */
-    boolean isRecovering(int lane) {
-        long ends = recoveryEnds.get(lane);
-        return ends != 0 && time.epochMicros() < ends && census.instances() > 1;
-    }
-
-    boolean isDegraded() {
-        return health.isDegraded();
-    }
-
-    InstanceCounter census() {
-        return census;
-    }
-
-    /** When a gate that starts now must stop waiting, by {@link System#nanoTime}. */
+    /** When a decision that starts now must stop waiting. */
     long deadline() {
-        return System.nanoTime() + timeoutNanos;
+        return scheduler.nanoTime() + timeoutNanos;
     }
 
-    /** Sends a call and waits for its reply, or returns null. An interrupt is kept for later: it must not skip Redis. */
-    @Nullable
-    Reply await(int lane, Command call, long deadline) {
-        ShardCircuitBreaker.State before = health.of(lane);
-        if (before == ShardCircuitBreaker.State.DOWN || deadline - System.nanoTime() <= 0) {
-            return null;
+    /** A deadline for the first of several calls that share the time up to {@code deadline}. */
+    long firstPartOf(long deadline, int calls) {
+        long now = scheduler.nanoTime();
+        return now + (deadline - now) / calls;
+    }
+
+    CompletableFuture<Reply> send(int shard, Command command, long deadline) {
+        if (breaker.isDown(shard) || deadline - scheduler.nanoTime() <= 0) {
+            return failedFuture(new BackendFailure("not sent", null));
         }
-        long sentAt = time.epochMicros();
-        CompletableFuture<Reply> future = remote.send(lane, call);
-        boolean interrupted = false;
-        try {
-            while (true) {
-                try {
-                    return received(lane, sentAt, future.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS));
-                } catch (InterruptedException e) {
-                    interrupted = true;
-                }
-            }
-        } catch (ExecutionException | TimeoutException failure) {
-            future.completeExceptionally(failure);
-            health.failed(lane, before, failure);
-            return null;
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
-        }
+        return sendEvenIfDown(shard, command, deadline);
     }
 
-    /** Sends a call in the background. */
-    CompletableFuture<Reply> send(int lane, Command call) {
-        long sentAt = time.epochMicros();
-        return watch(lane, remote.send(lane, call)).thenApply(reply -> received(lane, sentAt, reply));
-    }
-
-    private <T> CompletableFuture<T> watch(int lane, CompletableFuture<T> future) {
-        ShardCircuitBreaker.State before = health.of(lane);
-        return future.orTimeout(timeoutNanos, TimeUnit.NANOSECONDS).whenComplete((result, failure) -> {
-            if (failure != null) {
-                health.failed(lane, before, failure);
-            }
+    CompletableFuture<Reply> sendEvenIfDown(int shard, Command command, long deadline) {
+        long sentAt = clock.localTime();
+        return call(shard, deadline, abandoned -> backend.send(shard, command, abandoned), reply -> {
+            breaker.callSucceeded(shard);
+            clock.observe(shard, sentAt, reply.now());
         });
     }
 
-    /** The shared clock was read between sending and now, so the skew is moved only as far as that demands. */
-    private Reply received(int lane, long sentAt, Reply reply) {
-        health.succeeded(lane);
-        long skew = skews.get(lane);
-        long possible = Math.max(reply.now() - time.epochMicros(), Math.min(skew, reply.now() - sentAt));
-        if (possible != skew) {
-            skews.set(lane, possible);
-        }
-        return reply;
-    }
-
-    /** Keeps the census, and probes the lanes that fail. Called at {@link #BEAT_INTERVAL} by one thread. */
-    @SuppressWarnings("FutureReturnValueIgnored") // health hears of every failure
-    void beat() {
-        boolean heartbeatDue = beats++ % BEATS_PER_HEARTBEAT == 0;
-        if (heartbeatDue && health.isDegraded()) {
-            remote.connect();
-        }
-        if (heartbeatDue && isUp(0)) {
-            heartbeat();
-        }
-        // The lanes of one shard fail together, so one suspect has all probed: no request need find the others out.
-        boolean suspicion =
-                IntStream.range(0, lanes).anyMatch(lane -> health.of(lane) == ShardCircuitBreaker.State.SUSPECT);
-        for (int lane = 0; lane < lanes; lane++) {
-            if (suspicion || !isUp(lane)) {
-                probe(lane);
-            }
-        }
-    }
-
     CompletableFuture<?> heartbeat() {
-        return watch(0, remote.heartbeat()).thenAccept(census::count);
+        return call(0, deadline(), abandoned -> backend.heartbeat(), instances::update);
     }
 
-    CompletableFuture<?> probe(int lane) {
-        List<Command.Step> steps = PROBES.stream()
-                .map(limit -> new Command.Step(limit, HashedKey.firstOf(lane), 1, null))
-                .toList();
-        return send(lane, new Command(Command.Kind.CHARGE, steps))
-                .thenCompose(reply -> {
-                    if (lane != 0 || isUp(0)) {
-                        return CompletableFuture.completedFuture(null);
-                    }
-                    census.unsettle();
-                    return heartbeat();
-                })
-                .thenRun(() -> {
-                    if (!isUp(lane)) {
-                        recoveryEnds.set(lane, time.epochMicros() + RECOVERY_TIME);
-                    }
-                    if (health.recovered(lane)) {
-                        recovered.set(true);
-                    }
-                });
-    }
-
-    /** Whether a lane has come back since this was last asked. */
-    boolean takeRecovery() {
-        return recovered.getAndSet(false);
+    /** The circuit breaker hears how a call ended before the caller does, whose next call may depend on that. */
+    @SuppressWarnings("FutureReturnValueIgnored") // the returned future gets the result
+    private <T> CompletableFuture<T> call(
+            int shard, long deadline, Function<BooleanSupplier, CompletableFuture<T>> start, Consumer<T> onSuccess) {
+        ShardCircuitBreaker.State stateAtStart = breaker.stateOf(shard);
+        CompletableFuture<T> inTime = new CompletableFuture<>();
+        Consumer<BackendFailure> fail = failure -> {
+            breaker.callFailed(shard, stateAtStart, failure);
+            inTime.completeExceptionally(failure);
+        };
+        start.apply(inTime::isDone).whenComplete((result, failure) -> {
+            if (inTime.isDone()) {
+                return;
+            }
+            if (failure == null) {
+                onSuccess.accept(result);
+                inTime.complete(result);
+            } else {
+                fail.accept(new BackendFailure("the call failed", failure));
+            }
+        });
+        deadlines.watch(
+                inTime,
+                deadline,
+                () -> fail.accept(new BackendFailure("no answer within rate-limit.redis.timeout", null)));
+        return inTime;
     }
 }

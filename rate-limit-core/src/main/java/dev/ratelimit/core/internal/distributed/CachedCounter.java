@@ -4,201 +4,169 @@ import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterEntry;
+import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.Operation;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What this instance knows of one shared counter: the state that it last saw, plus what it has admitted since. All of it
- * is guarded by the cell's lock, and all times are the shared clock's.
+ * This instance's copy of one shared counter. The entry's lock guards all of it, and its times are by Redis's clock.
+ *
+ * <p>Its state is always the latest state that Redis has shown, plus whatever this instance has admitted that Redis has
+ * not yet acknowledged. That holds because a local charge is added to the state and to the pending usage together,
+ * pending usage leaves only as a report, a report stays here until a reply acknowledges it, and {@link #update} adds
+ * all that is still unacknowledged to each new state. The copy lacks only what other instances have used since. So it
+ * can refuse by itself while it is fresh, and can admit by itself as much as the tolerance allows.
  */
 final class CachedCounter extends CounterEntry {
 
-    /** How long a view may refuse without asking, which is also how long a reset takes to show. */
-    private static final long FRESH_FOR = 1_000_000;
+    /** How long the copy may refuse without asking Redis, which is also how long another instance's reset takes to show. */
+    private static final long FRESH_MICROS = 1_000_000;
 
-    private static final long NEVER_SEEN = Long.MIN_VALUE / 2;
+    private static final long NEVER_UPDATED = Long.MIN_VALUE / 2;
 
-    final HashedKey client;
+    /** With this many reports unacknowledged, further usage stays pending. */
+    private static final int MAX_REPORTS = 8;
 
-    /** Whether it waits in the queue of the next sync. */
+    private static final AtomicLong REPORT_SEQUENCE = new AtomicLong();
+
+    final HashedKey key;
+
+    /** Whether it is in the {@link FlushQueue}. */
     boolean queued;
 
-    private @Nullable PendingUsage backlog;
-    private long inFlight;
-    private long seenAt = NEVER_SEEN;
-    private long seenSequence;
+    /** Whether the fallback has charged it since Redis last updated it. */
+    boolean usedFallback;
+
+    private @Nullable PendingUsage pending;
+    private List<Adjustment.UsageReport> reports = List.of();
+    private long updatedAt = NEVER_UPDATED;
+    private long updateSequence;
     private @Nullable Limit refusedUnder;
     private long refusedCost;
     private long exactUntil;
-    private boolean rationed;
 
-    CachedCounter(String key, CounterState usage) {
-        super(usage);
-        client = HashedKey.of(key);
+    CachedCounter(String key, CounterState state) {
+        super(state);
+        this.key = HashedKey.of(key);
     }
 
-    boolean wasSeen() {
-        return seenAt != NEVER_SEEN;
+    boolean wasUpdated() {
+        return updatedAt != NEVER_UPDATED;
     }
 
     boolean isFresh(long now) {
-        return Math.abs(now - seenAt) < FRESH_FOR;
+        return Math.abs(now - updatedAt) < FRESH_MICROS;
     }
 
-    /** Whether it has admitted on this instance's share since it last saw Redis. */
-    boolean isRationed() {
-        return rationed;
-    }
-
-    boolean hasBacklog() {
-        return backlog != null;
-    }
-
-    long unacknowledged() {
-        return inFlight + (backlog == null ? 0 : backlog.total());
-    }
-
-    /** Whether Redis has just refused such a request, and still would. */
-    @SuppressWarnings("ReferenceEquality") // another plan, or an update, has another Limit
+    /** Whether Redis has just refused a request under this limit, and would still refuse this one. */
     boolean remembersRefusal(Limit limit, long now, long cost) {
-        // A log's snapshot holds only the deadline of the cost that was asked for.
+        // Redis sends only enough of a log to answer the cost that was asked for.
         boolean isExact = exactUntil == 0 || (now < exactUntil && cost == refusedCost);
-        return refusedUnder == limit
+        return Objects.equals(refusedUnder, limit)
                 && isExact
                 && isFresh(now)
                 && unacknowledged() == 0
-                && !usage.fits(limit, now, cost);
+                && !state.fits(limit, now, cost);
     }
 
-    /** Admits a request that fits this view, to be reported later. */
-    Outcome admit(Limit limit, long now, long cost) {
-        if (cost == 0) {
-            return usage.peek(limit, now, cost);
+    /** The usage that this instance has admitted and Redis may not have. */
+    long unacknowledged() {
+        long total = pending == null ? 0 : pending.total();
+        for (int i = 0; i < reports.size(); i++) {
+            total += reports.get(i).older() + reports.get(i).newer();
         }
-        PendingUsage owed = backlog(limit);
-        Outcome outcome = usage.acquire(limit, now, cost, owed);
-        owed.add(outcome.chargedAt(), outcome.charged());
-        return outcome;
+        return total;
     }
 
-    /**
-     * Decides on this instance's share alone. Counting each charge once for every instance leaves that share of what
-     * remains and of the rate; the first of these counts is all that must fit, which rounds the share up.
-     */
-    Outcome ration(Limit limit, long now, long cost, int instances, Command.Kind kind) {
-        long scale = Math.min(instances, Math.max(limit.count(), limit.capacity()));
-        Outcome before = usage.peek(limit, now, roomNeeded(limit, cost, scale));
-        boolean goesAhead = kind == Command.Kind.CHARGE || (kind == Command.Kind.ACQUIRE && before.fits());
-        if (!goesAhead || cost == 0) {
-            return share(before, before, scale, 0, null);
+    boolean hasUsageToReport() {
+        return pending != null || !reports.isEmpty();
+    }
+
+    /** The pending usage, to which the caller is about to add a charge under this limit. */
+    PendingUsage pendingUsage(Limit limit) {
+        if (pending == null) {
+            pending = new PendingUsage(limit);
         }
-        rationed = true;
-        PendingUsage owed = backlog(limit);
-        addScaled(limit, now, owed.total(), scale - owed.scale); // what was admitted within the tolerance
-        owed.scale = scale;
-        addScaled(limit, now, cost, scale);
-        Outcome after = usage.peek(limit, now, roomNeeded(limit, kind == Command.Kind.CHARGE ? 1 : cost, scale));
-        owed.add(after.chargedAt(), cost);
-        return share(before, after, scale, cost, owed);
+        pending.limit = limit;
+        return pending;
     }
 
-    private void addScaled(Limit limit, long now, long cost, long scale) {
-        if (scale > 0) {
-            usage.add(limit, now, Math.min(cost, limit.largestUsage() / scale + 1) * scale);
-        }
-    }
-
-    private long roomNeeded(Limit limit, long cost, long scale) {
-        return !rationed || cost > limit.capacity() || cost == 0
-                ? cost
-                : Math.min(limit.capacity(), (cost - 1) * scale + 1);
-    }
-
-    private static Outcome share(
-            Outcome before, Outcome after, long scale, long charged, @Nullable PendingUsage receipt) {
-        long remaining = (after.remaining() + scale - 1) / scale;
-        return new Outcome(
-                before.fits() || charged > 0,
-                remaining,
-                after.retryAfter(),
-                after.resetAfter(),
-                before.delay(),
-                after.now(),
-                after.chargedAt(),
-                charged,
-                receipt);
-    }
-
-    private PendingUsage backlog(Limit limit) {
-        if (backlog == null) {
-            backlog = new PendingUsage(this, limit);
-        }
-        backlog.limit = limit;
-        return backlog;
-    }
-
-    /** Undoes a charge that has not been sent, or returns false. */
-    boolean withdraw(PendingUsage receipt, Limit limit, long now, Outcome charge) {
-        if (receipt != backlog) {
+    /** Undoes a local charge, or returns false if it has already gone into a report. */
+    boolean withdraw(PendingUsage chargedTo, Limit limit, long now, Outcome charge) {
+        if (chargedTo != pending) {
             return false;
         }
-        receipt.remove(charge.chargedAt(), charge.charged());
-        usage.refund(limit, now, charge.chargedAt(), charge.charged() * receipt.scale);
+        chargedTo.remove(charge.chargedAt(), charge.charged());
+        state.refund(limit, now, charge.chargedAt(), charge.charged() * chargedTo.scale);
         return true;
     }
 
-    /** Hands the backlog to a call. It occupies the share until it is {@link #settle}d. */
-    @Nullable
-    PendingUsage takeBacklog(long now) {
-        PendingUsage taken = backlog;
-        if (taken != null) {
-            if (rationed) {
-                taken.keepAtMost((usage.used(taken.limit, now) + taken.scale - 1) / taken.scale);
+    /** Turns the pending usage into a report, and returns all the reports that Redis has not acknowledged, oldest first. */
+    List<Adjustment> reportsToSend(long now) {
+        if (pending != null && reports.size() < MAX_REPORTS) {
+            if (usedFallback) {
+                // What has refilled during a long outage is no longer owed.
+                pending.keepAtMost((state.used(pending.limit, now) + pending.scale - 1) / pending.scale);
             }
-            inFlight += taken.total();
-            backlog = null;
+            reports = Stream.concat(reports.stream(), Stream.of(pending.toReport(REPORT_SEQUENCE.incrementAndGet())))
+                    .toList();
+            pending = null;
         }
-        return taken;
+        return List.copyOf(reports);
     }
 
-    /** A backlog whose call failed may have been charged all the same. When in doubt, it counts twice. */
-    void settle(PendingUsage sent, boolean acknowledged) {
-        inFlight -= sent.total();
-        if (acknowledged) {
-            return;
-        }
-        if (backlog == null) {
-            backlog = sent;
-        } else {
-            backlog.addAll(sent);
+    void acknowledge(List<Adjustment> applied) {
+        if (!applied.isEmpty()) {
+            reports =
+                    reports.stream().filter(report -> !applied.contains(report)).toList();
         }
     }
 
-    /** Adopts the state in a reply, unless a later one has overtaken it. */
-    void see(Reply reply, int index, Command call) {
-        boolean overtaken = reply.now() < seenAt || (reply.now() == seenAt && reply.sequence() < seenSequence);
+    /** Takes over the state in a reply, unless a later reply has overtaken it. */
+    void update(Command command, int step, Reply reply) {
+        boolean overtaken = reply.now() < updatedAt || (reply.now() == updatedAt && reply.sequence() < updateSequence);
         if (overtaken && isFresh(reply.now())) {
             return;
         }
-        Command.Step step = call.steps().get(index);
-        seenAt = reply.now();
-        seenSequence = reply.sequence();
-        usage = reply.usageAfter(index, step, Long.MAX_VALUE);
-        boolean asked = call.kind() == Command.Kind.ACQUIRE || (call.kind() == Command.Kind.PEEK && step.cost() > 0);
-        boolean refused = asked && reply.place() >= reply.results().get(index).charges();
-        refusedUnder = refused ? step.limit() : null;
-        refusedCost = step.cost();
-        exactUntil = reply.results().get(index).before().exactUntil();
-        usage.add(step.limit(), seenAt, Math.min(unacknowledged(), step.limit().largestUsage()));
-        rationed = false;
+        CounterRequest request = command.steps().get(step).request();
+        updatedAt = reply.now();
+        updateSequence = reply.sequence();
+        state = reply.finalState(step, request);
+        state.add(
+                request.limit(),
+                updatedAt,
+                Math.min(unacknowledged(), request.limit().maxUsage()));
+        usedFallback = false;
+
+        boolean asked = command.operation() == Operation.ACQUIRE
+                || (command.operation() == Operation.PEEK && request.cost() > 0);
+        refusedUnder = asked && !reply.charged(step) ? request.limit() : null;
+        refusedCost = request.cost();
+        exactUntil = reply.results().get(step).before().exactUntil();
+    }
+
+    /** Runs an action with this counter locked, unless it has been dropped from the cache. */
+    void ifCached(Runnable action) {
+        if (lock()) {
+            try {
+                action.run();
+            } finally {
+                unlock();
+            }
+        }
     }
 
     @Override
     protected boolean isBusy() {
-        return queued || inFlight > 0;
+        return queued || !reports.isEmpty();
     }
 
     @Override
     protected int bytes() {
-        return 96 + 32 + 64 + usage.bytes(); // the view, its client and a backlog
+        return 88 + 32 + 56 + state.bytes(); // this object, its key and a pending usage
     }
 }

@@ -1,38 +1,23 @@
 package dev.ratelimit.core.internal.distributed;
 
-import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.Operation;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
-/** One operation on one or more counters. */
-public record Command(Kind kind, List<Step> steps) {
-
-    public enum Kind {
-        /** All steps or none, shadows aside. */
-        ACQUIRE,
-        PEEK,
-        CHARGE,
-        REFUND,
-        RESET
-    }
+/** One operation on one or more counters of the same shard, as it is sent to the backend. */
+public record Command(Operation operation, List<Step> steps) {
 
     /**
-     * The part of a call that concerns one counter.
+     * A request with what the backend needs to run it.
      *
-     * @param backlog usage that was admitted locally, to be charged first whatever the call is
-     * @param chargedAt for a refund, when the charge was made
-     * @param chargedLate for a refund, whether the charge came in a backlog, and so may be older than its counter
+     * @param adjustments applied to the counter first and in order, whatever the operation is
      */
-    public record Step(
-            Limit limit,
-            HashedKey client,
-            long cost,
-            @Nullable PendingUsage backlog,
-            long chargedAt,
-            boolean chargedLate) {
+    public record Step(CounterRequest request, HashedKey key, List<Adjustment> adjustments) {
 
-        Step(Limit limit, HashedKey client, long cost, @Nullable PendingUsage backlog) {
-            this(limit, client, cost, backlog, 0, false);
+        /** A step that only adjusts a counter, and reads back its state under the limit of the last adjustment. */
+        static Step adjusting(HashedKey key, List<Adjustment> adjustments) {
+            return new Step(
+                    new CounterRequest(adjustments.get(adjustments.size() - 1).limit(), "", 0), key, adjustments);
         }
     }
 }

@@ -1,31 +1,38 @@
 package dev.ratelimit.core.internal.distributed;
 
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 
 /**
- * The counters that all instances share. They are divided into lanes: a call stays within one lane, and lanes fail
- * apart. No method blocks.
+ * The counters that all instances share. They are divided into shards, which can fail separately, and a command stays
+ * within one shard. No method blocks.
  */
 public interface CounterBackend {
 
-    /** 1, or {@link HashedKey#GROUPS}. */
-    int lanes();
+    /** Either 1, or {@link HashedKey#GROUPS} if each group of keys may be on another server. */
+    int shards();
 
-    /** Runs a call atomically. Completing the future first withdraws a call that has not been sent. */
-    CompletableFuture<Reply> send(int lane, Command call);
+    /**
+     * Runs a command atomically.
+     *
+     * @param abandoned tells whether the caller has stopped waiting. A command that is abandoned before its turn is not
+     *     sent, and its future fails.
+     */
+    CompletableFuture<Reply> send(int shard, Command command, BooleanSupplier abandoned);
 
-    /** Registers this instance as alive. It travels in lane 0. */
-    CompletableFuture<Headcount> heartbeat();
+    /** Registers this instance as alive, in shard 0. */
+    CompletableFuture<Instances> heartbeat();
 
+    /** Removes this instance from the live ones. */
     CompletableFuture<?> leave();
 
     CompletableFuture<?> resetAll();
 
-    /** Connects, or tries a new connection in place of one that fails. */
+    /** Connects, or opens a new connection to replace one that is failing. */
     CompletableFuture<?> connect();
 
     void disconnect();
 
-    /** The live instances, and whether this one was not among them before. */
-    record Headcount(int instances, boolean joined) {}
+    /** The number of live instances, and whether this heartbeat added one to them. */
+    record Instances(int count, boolean joined) {}
 }

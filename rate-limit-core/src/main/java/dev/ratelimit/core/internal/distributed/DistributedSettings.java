@@ -4,13 +4,13 @@ import dev.ratelimit.core.OnFailure;
 import java.time.Duration;
 
 /**
- * How an instance shares its limits.
+ * How an instance uses Redis.
  *
- * @param timeout the longest a gate waits
- * @param onFailure for policies that state none
- * @param tolerance for policies that state none
- * @param syncInterval how often local decisions are reported
- * @param minInstances the floor for the count of live instances
+ * @param timeout the longest that one decision waits for Redis
+ * @param onFailure the default for policies that state none
+ * @param tolerance the default for policies that state none
+ * @param syncInterval how often pending usage is reported
+ * @param minInstances the fewest instances to assume, whatever Redis has counted
  */
 public record DistributedSettings(
         Duration timeout, OnFailure onFailure, double tolerance, Duration syncInterval, int minInstances) {}

@@ -1,6 +1,8 @@
 package dev.ratelimit.core.internal.distributed;
 
-import dev.ratelimit.core.OnFailure;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.core.StoreStatus;
@@ -9,105 +11,134 @@ import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterCacheManager;
 import dev.ratelimit.core.internal.store.CounterRequest;
-import dev.ratelimit.core.internal.store.Counters;
+import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
 import dev.ratelimit.core.internal.support.BackgroundThread;
+import dev.ratelimit.core.internal.support.Futures;
+import dev.ratelimit.core.internal.support.Scheduler;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Collectors;
 
-/** A store whose counters all instances share. It decides once it has been started. */
+/** The store whose counters all instances share. It decides on the cached counters, else in Redis, else by the fallback. */
 public final class DistributedStore implements Store {
 
     private static final System.Logger LOG = System.getLogger(DistributedStore.class.getName());
 
-    /** The first connection loads a client library, which no request should wait for. */
-    private static final Duration LONGEST_START = Duration.ofSeconds(4);
+    /** The first connection loads the client library, and no request should have to wait for that. */
+    private static final Duration START_TIMEOUT = Duration.ofSeconds(4);
 
-    private static final Duration LONGEST_FLUSH = Duration.ofSeconds(2);
-    private static final Duration LONGEST_RESET = Duration.ofMinutes(1);
+    private static final Duration FLUSH_TIMEOUT = Duration.ofSeconds(2);
+    private static final Duration RESET_ALL_TIMEOUT = Duration.ofMinutes(1);
 
-    final BackendConnection link;
-    final UsageFlusher sync;
+    final HealthMonitor health;
+    final UsageFlusher flusher;
 
-    private final CounterBackend remote;
-    private final DistributedSettings sharing;
-    private final CounterCacheManager<CachedCounter> tables;
-    private final BackendDecider decider;
-    private final MultiShardAcquire gates;
+    private final CounterBackend backend;
+    private final DistributedSettings settings;
+    private final BackendConnection connection;
+    private final CounterCacheManager<CachedCounter> caches;
+    private final CachedDecider cached;
+    private final BackendDecider redis;
+    private final FallbackDecider fallback;
     private final List<BackgroundThread> threads = new ArrayList<>();
 
-    public DistributedStore(CounterBackend remote, DistributedSettings sharing, TimeSource time, long maxSize) {
-        this.remote = remote;
-        this.sharing = sharing;
-        BackendConnection toRemote = new BackendConnection(remote, sharing, time);
-        link = toRemote;
-        tables = new CounterCacheManager<>(() -> toRemote.now(0), maxSize, CachedCounter::new);
-        sync = new UsageFlusher(link, tables);
-        decider = new BackendDecider(link, tables, sync);
-        gates = new MultiShardAcquire(link, decider);
+    public DistributedStore(CounterBackend backend, DistributedSettings settings, TimeSource time, long maxSize) {
+        this(backend, settings, time, maxSize, Scheduler.system());
     }
 
-    /** Connects if it can, and starts the background work either way. */
-    public synchronized void start() {
-        if (isRunning()) {
-            return;
-        }
-        if (completes(remote.connect(), LONGEST_START)) {
-            completes(link.probe(0).thenCompose(warm -> link.heartbeat()), LONGEST_START);
-        }
-        BackgroundThread keeper = new BackgroundThread("rate-limit-sync");
-        keeper.every(BackendConnection.BEAT_INTERVAL, link::beat);
-        keeper.every(sharing.syncInterval(), sync::begin);
-        BackgroundThread sweeper = new BackgroundThread("rate-limit-sweeper");
-        sweeper.every(CounterCacheManager.SWEEP_INTERVAL, tables::sweep);
-        Collections.addAll(threads, keeper, sweeper);
-    }
-
-    public synchronized boolean isRunning() {
-        return !threads.isEmpty();
-    }
-
-    /** Reports what is still owed and disconnects. The store can be started again. */
-    @Override
-    public synchronized void close() {
-        if (!isRunning()) {
-            return;
-        }
-        threads.forEach(BackgroundThread::close);
-        threads.clear();
-        if (completes(sync.flush(), LONGEST_FLUSH) && link.isUp(0)) {
-            completes(remote.leave(), sharing.timeout());
-        }
-        remote.disconnect();
+    DistributedStore(
+            CounterBackend backend, DistributedSettings settings, TimeSource time, long maxSize, Scheduler scheduler) {
+        this.backend = backend;
+        this.settings = settings;
+        BackendConnection connection = new BackendConnection(backend, settings, time, scheduler);
+        this.connection = connection;
+        caches = new CounterCacheManager<>(() -> connection.now(0), maxSize, CachedCounter::new);
+        FlushQueue queue = new FlushQueue(connection);
+        CounterUpdater updater = new CounterUpdater(connection, queue);
+        Receipts receipts = new Receipts(caches, connection, updater);
+        cached = new CachedDecider(caches, connection, queue, receipts);
+        redis = new BackendDecider(caches, updater, receipts);
+        fallback = new FallbackDecider(caches, connection, updater, queue, receipts);
+        flusher = new UsageFlusher(caches, connection, updater, queue);
+        health = new HealthMonitor(backend, connection, flusher::shardRecovered);
     }
 
     @Override
-    public Counters open(Policy policy) {
-        double tolerance =
-                Limit.canBeTolerant(policy.algorithm()) ? policy.tolerance().orElse(sharing.tolerance()) : 0;
-        OnFailure onFailure = policy.onFailure().orElse(sharing.onFailure());
-        return new SharedCounters(tables.open(Limit.of(policy)), tolerance, onFailure, link, sync, decider);
+    public CompletableFuture<List<Outcome>> execute(Operation operation, List<CounterRequest> requests) {
+        if (operation == Operation.RESET) {
+            return reset(requests.get(0));
+        }
+        Optional<List<Outcome>> fromCache =
+                operation == Operation.ACQUIRE ? cached.tryAcquire(requests) : Optional.empty();
+        return fromCache.isPresent()
+                ? completedFuture(fromCache.get())
+                : decideByShard(operation, requests, connection.deadline());
+    }
+
+    private CompletableFuture<List<Outcome>> decideByShard(
+            Operation operation, List<CounterRequest> requests, long deadline) {
+        int shard = shardOf(requests.get(0));
+        if (requests.size() > 1 && requests.stream().anyMatch(request -> shardOf(request) != shard)) {
+            Collection<List<CounterRequest>> parts = requests.stream()
+                    .collect(Collectors.groupingBy(this::shardOf, LinkedHashMap::new, Collectors.toList()))
+                    .values();
+            return new MultiPartDecision(connection, this::decideByShard, requests, parts, deadline).run(operation);
+        }
+        if (fallback.applies(shard, requests)) {
+            return fallback.decide(shard, operation, requests);
+        }
+        return redis.decide(shard, operation, requests, deadline)
+                .exceptionallyCompose(failure -> Futures.unwrap(failure) instanceof BackendFailure
+                        ? fallback.decide(shard, operation, requests)
+                        : failedFuture(failure));
+    }
+
+    private int shardOf(CounterRequest request) {
+        return connection.shards() == 1 ? 0 : connection.shardOf(caches.entry(request.limit(), request.key()).key);
+    }
+
+    /** A reset has no fallback, since it must reach all instances. */
+    private CompletableFuture<List<Outcome>> reset(CounterRequest request) {
+        int shard = shardOf(request);
+        if (connection.breaker.isDown(shard)) {
+            return failedFuture(new RateLimiterUnavailableException());
+        }
+        caches.reset(request.limit(), request.key()); // first, or its pending usage could be reported after the reset
+        return redis.decide(shard, Operation.RESET, List.of(request), connection.deadline())
+                .exceptionallyCompose(failure -> failedFuture(new RateLimiterUnavailableException()));
     }
 
     @Override
-    public List<Outcome> acquireAll(List<CounterRequest> demands) {
-        return gates.acquireAll(demands);
+    public void register(Policy policy) {
+        caches.register(limitOf(policy));
+    }
+
+    @Override
+    public Limit limitOf(Policy policy) {
+        return Limit.of(
+                policy,
+                policy.tolerance().orElse(settings.tolerance()),
+                policy.onFailure().orElse(settings.onFailure()));
     }
 
     @Override
     public void resetAll() {
-        if (link.isDegraded()) {
+        if (connection.breaker.isAnyDown()) {
             throw new RateLimiterUnavailableException();
         }
-        tables.clear();
-        if (!completes(remote.resetAll(), LONGEST_RESET)) {
+        caches.clear();
+        if (!succeeds(backend.resetAll(), RESET_ALL_TIMEOUT)) {
             throw new RateLimiterUnavailableException();
         }
     }
@@ -115,12 +146,50 @@ public final class DistributedStore implements Store {
     @Override
     public StoreStatus status() {
         return new StoreStatus(
-                "redis", link.isDegraded(), link.census().instances(), tables.keys(), tables.evictions());
+                "redis",
+                connection.breaker.isAnyDown(),
+                connection.instances.count(),
+                caches.keys(),
+                caches.evictions());
     }
 
-    private static boolean completes(CompletableFuture<?> work, Duration patience) {
+    /** Connects if Redis is there, and starts the background work either way. */
+    public synchronized void start() {
+        if (isRunning()) {
+            return;
+        }
+        if (succeeds(backend.connect(), START_TIMEOUT)) {
+            succeeds(health.probe(0).thenCompose(probed -> connection.heartbeat()), START_TIMEOUT);
+        }
+        BackgroundThread sync = new BackgroundThread("rate-limit-sync");
+        sync.every(HealthMonitor.CHECK_INTERVAL, health::check);
+        sync.every(settings.syncInterval(), flusher::startRound);
+        BackgroundThread sweeper = new BackgroundThread("rate-limit-sweeper");
+        sweeper.every(CounterCacheManager.SWEEP_INTERVAL, caches::sweep);
+        Collections.addAll(threads, sync, sweeper);
+    }
+
+    public synchronized boolean isRunning() {
+        return !threads.isEmpty();
+    }
+
+    /** Reports the pending usage and disconnects. The store can be started again. */
+    @Override
+    public synchronized void close() {
+        if (!isRunning()) {
+            return;
+        }
+        threads.forEach(BackgroundThread::close);
+        threads.clear();
+        if (succeeds(flusher.flushAll(), FLUSH_TIMEOUT) && !connection.breaker.isDown(0)) {
+            succeeds(backend.leave(), settings.timeout());
+        }
+        backend.disconnect();
+    }
+
+    private static boolean succeeds(CompletableFuture<?> work, Duration timeout) {
         try {
-            work.get(patience.toNanos(), TimeUnit.NANOSECONDS);
+            work.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
             return true;
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();

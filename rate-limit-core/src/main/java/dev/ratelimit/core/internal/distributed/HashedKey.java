@@ -3,10 +3,10 @@ package dev.ratelimit.core.internal.distributed;
 import dev.ratelimit.core.internal.support.KeyDigest;
 import java.nio.ByteBuffer;
 
-/** A client's key as it is shared: 128 bits of its digest, never its text. */
+/** The first 128 bits of a key's digest. Redis sees only this, never the key's text. */
 public record HashedKey(long high, long low) {
 
-    /** Clients fall into this many groups, each of which is one slot of a Cluster. Part of the stored format. */
+    /** Keys fall into this many groups, and each group is one slot of a Cluster. This is part of the stored format. */
     public static final int GROUPS = 64;
 
     public static HashedKey of(String key) {

@@ -2,47 +2,47 @@ package dev.ratelimit.core.internal.distributed;
 
 import dev.ratelimit.core.TimeSource;
 
-/** How many instances share the limits, and whether they all know of this one yet. */
+/** Knows how many instances share the limits, from the answers to this instance's heartbeats. */
 final class InstanceCounter {
 
     /** Two heartbeats and a margin. */
-    private static final long SETTLING_TIME = 2_500_000;
+    private static final long MICROS_UNTIL_KNOWN = 2_500_000;
 
-    private final int fewest;
+    private final int minInstances;
     private final TimeSource time;
-    private volatile int instances;
-    private volatile boolean settled;
-    private long settlesAt = Long.MAX_VALUE;
+    private volatile int count;
+    private volatile boolean knownToPeers;
+    private long knownAt = Long.MAX_VALUE;
 
-    InstanceCounter(int fewest, TimeSource time) {
-        this.fewest = fewest;
+    InstanceCounter(int minInstances, TimeSource time) {
+        this.minInstances = minInstances;
         this.time = time;
-        instances = fewest;
+        count = minInstances;
     }
 
-    int instances() {
-        return instances;
+    int count() {
+        return count;
     }
 
-    /** Until then, the shares of the others leave no room for this instance's. */
-    boolean isSettled() {
-        return settled;
+    /** Whether the other instances have counted this one. Until then, their shares leave no room for its share. */
+    boolean isKnownToPeers() {
+        return knownToPeers;
     }
 
-    synchronized void count(CounterBackend.Headcount headcount) {
-        boolean first = settlesAt == Long.MAX_VALUE;
-        if (first && headcount.instances() == 1) {
-            settlesAt = Long.MIN_VALUE;
-        } else if (first || headcount.joined()) {
-            unsettle();
+    synchronized void update(CounterBackend.Instances instances) {
+        boolean first = knownAt == Long.MAX_VALUE;
+        if (first && instances.count() == 1) {
+            knownAt = Long.MIN_VALUE;
+        } else if (first || instances.joined()) {
+            rejoin();
         }
-        settled = time.epochMicros() >= settlesAt;
-        // After Redis has lost its data, the first counts are too low.
-        instances = Math.max(headcount.instances(), settled ? fewest : instances);
+        knownToPeers = time.epochMicros() >= knownAt;
+        // After Redis has lost its data the first counts are too low, so the count may not fall until all are back.
+        count = Math.max(instances.count(), knownToPeers ? minInstances : count);
     }
 
-    synchronized void unsettle() {
-        settled = false;
-        settlesAt = time.epochMicros() + SETTLING_TIME;
+    synchronized void rejoin() {
+        knownToPeers = false;
+        knownAt = time.epochMicros() + MICROS_UNTIL_KNOWN;
     }
 }

@@ -4,17 +4,16 @@ import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.internal.algorithm.Limit;
 
 /**
- * What this instance has admitted for one client and not yet sent. It keeps two windows apart, since a window's counter
- * needs no older ones. Guarded by its view's lock until it is sent, and the receipt of the charges in it.
+ * What this instance has admitted for one counter by itself, and has not yet put into a report. It has a newer and an
+ * older part, so that Redis can add each to the window that it was admitted in. No algorithm needs a third window. The
+ * counter's lock guards it.
  */
-public final class PendingUsage {
+final class PendingUsage {
 
-    final CachedCounter view;
-
-    /** That of the latest charge. */
+    /** The limit that it will be reported under. */
     Limit limit;
 
-    /** How many times over the view counts these charges: once, or in an outage once for each instance. */
+    /** How many times the cached counter has counted each of these charges: once, or in an outage once for each instance. */
     long scale = 1;
 
     private long older;
@@ -22,25 +21,8 @@ public final class PendingUsage {
     private long newer;
     private long newerAt;
 
-    PendingUsage(CachedCounter view, Limit limit) {
-        this.view = view;
+    PendingUsage(Limit limit) {
         this.limit = limit;
-    }
-
-    public long older() {
-        return older;
-    }
-
-    public long olderAt() {
-        return olderAt;
-    }
-
-    public long newer() {
-        return newer;
-    }
-
-    public long newerAt() {
-        return newerAt;
     }
 
     long total() {
@@ -63,12 +45,6 @@ public final class PendingUsage {
         }
     }
 
-    void addAll(PendingUsage other) {
-        add(other.olderAt, other.older);
-        add(other.newerAt, other.newer);
-        scale = Math.max(scale, other.scale);
-    }
-
     void remove(long time, long cost) {
         long window = limit.windowStart(time);
         if (window == limit.windowStart(newerAt)) {
@@ -78,7 +54,7 @@ public final class PendingUsage {
         }
     }
 
-    /** Forgets the oldest usage beyond an amount. Windows need no help: Redis drops what names an ended one. */
+    /** Drops the oldest usage beyond an amount. Windows do not need this, because Redis ignores those that have ended. */
     void keepAtMost(long most) {
         if (!hasWindows()) {
             newer = Math.min(newer, most);
@@ -86,11 +62,15 @@ public final class PendingUsage {
         }
     }
 
+    Adjustment.UsageReport toReport(long sequence) {
+        return new Adjustment.UsageReport(limit, sequence, older, olderAt, newer, newerAt);
+    }
+
     private boolean hasWindows() {
         return limit.algorithm() == Algorithm.FIXED_WINDOW || limit.algorithm() == Algorithm.SLIDING_WINDOW_COUNTER;
     }
 
     private long capped(long usage) {
-        return Math.min(usage, limit.largestUsage());
+        return Math.min(usage, limit.maxUsage());
     }
 }

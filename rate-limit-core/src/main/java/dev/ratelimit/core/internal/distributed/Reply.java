@@ -3,41 +3,53 @@ package dev.ratelimit.core.internal.distributed;
 import dev.ratelimit.core.internal.algorithm.CounterSnapshot;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.algorithm.Receipt;
+import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.Operation;
 import java.util.List;
 
 /**
- * The answer to a call. It holds state, not decisions: those follow from the same arithmetic as in the local store.
+ * The backend's answer to a command. It holds the state of each counter, from which the same arithmetic as in the local
+ * store works out the decision.
  *
- * @param now the shared clock
+ * @param now the backend's clock
  * @param sequence orders replies that have the same time
- * @param place how many identical calls were merged ahead of this one
+ * @param position identical commands are merged into one; this is how many of them came before this one
  */
-public record Reply(long now, long sequence, int place, List<Result> results) {
+public record Reply(long now, long sequence, int position, List<Result> results) {
 
     /**
-     * What a step found.
+     * What one step found.
      *
-     * @param before the counter, with the backlog but without the step's own cost
-     * @param charges how many of the merged calls were charged
+     * @param before the counter after the step's adjustments, but without the request's cost
+     * @param charges how many of the merged commands were charged
      */
     public record Result(CounterSnapshot before, long charges) {}
 
-    /** A step's counter after at most the given number of merged calls. */
-    CounterState usageAfter(int index, Command.Step step, long calls) {
-        Result result = results.get(index);
-        CounterState usage = CounterState.of(step.limit(), result.before());
-        usage.add(step.limit(), now, Math.min(calls, result.charges()) * step.cost());
-        return usage;
+    /** Whether this command's own request was charged at a step. */
+    boolean charged(int step) {
+        return position < results.get(step).charges();
     }
 
-    Outcome outcome(int index, Command call, Object receipt) {
-        Command.Step step = call.steps().get(index);
-        CounterState usage = usageAfter(index, step, place);
-        if (call.kind() == Command.Kind.CHARGE) {
-            return usage.charge(step.limit(), now, step.cost(), receipt);
+    /** The counter of a step after all the merged commands. */
+    CounterState finalState(int step, CounterRequest request) {
+        return stateAfter(step, request, Long.MAX_VALUE);
+    }
+
+    Outcome outcome(int step, Operation operation, CounterRequest request, Receipt receipt) {
+        CounterState state = stateAfter(step, request, position);
+        if (operation == Operation.CHARGE) {
+            return state.charge(request.limit(), now, request.cost(), receipt);
         }
-        return place < results.get(index).charges()
-                ? usage.acquire(step.limit(), now, step.cost(), receipt)
-                : usage.peek(step.limit(), now, step.cost());
+        return charged(step)
+                ? state.acquire(request.limit(), now, request.cost(), receipt)
+                : state.peek(request.limit(), now, request.cost());
+    }
+
+    private CounterState stateAfter(int step, CounterRequest request, long commands) {
+        Result result = results.get(step);
+        CounterState state = CounterState.of(request.limit(), result.before());
+        state.add(request.limit(), now, Math.min(commands, result.charges()) * request.cost());
+        return state;
     }
 }

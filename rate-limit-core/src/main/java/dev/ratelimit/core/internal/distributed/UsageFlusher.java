@@ -1,148 +1,112 @@
 package dev.ratelimit.core.internal.distributed;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.ratelimit.core.internal.store.CounterCacheManager;
+import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.support.Futures;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicInteger;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Reports backlogs in batches, and adopts the state that comes back. Its work follows the views that were active. */
+/**
+ * Writes back the usage that this instance has admitted by itself, within the tolerance or during an outage.
+ *
+ * <p>Each charge reaches Redis exactly once. It is not lost, because a report stays with its counter until a reply
+ * acknowledges it, and goes out again with every command about that counter. It is not counted twice, because Redis
+ * remembers the sequence number of the last report that it applied for each instance and counter, and skips those up to
+ * it. Skipping is safe because a command always carries all of a counter's unacknowledged reports, in order.
+ */
 final class UsageFlusher {
 
-    private static final int STEPS_PER_CALL = 128;
-    /** Past this, further clients are decided by Redis, which slows their callers to what Redis can take. */
-    private static final int LONGEST_QUEUE = 50_000;
+    private static final int COUNTERS_PER_COMMAND = 128;
 
-    private final BackendConnection link;
-    private final CounterCacheManager<CachedCounter> tables;
-    private final Queue<CachedCounter> queue = new ConcurrentLinkedQueue<>();
-    private final AtomicInteger queued = new AtomicInteger();
-    private CompletableFuture<?> round = CompletableFuture.completedFuture(null);
+    private final CounterCacheManager<CachedCounter> caches;
+    private final BackendConnection connection;
+    private final CounterUpdater updater;
+    private final FlushQueue queue;
+    private final AtomicBoolean shardRecovered = new AtomicBoolean();
+    private CompletableFuture<?> round = completedFuture(null);
 
-    UsageFlusher(BackendConnection link, CounterCacheManager<CachedCounter> tables) {
-        this.link = link;
-        this.tables = tables;
+    UsageFlusher(
+            CounterCacheManager<CachedCounter> caches,
+            BackendConnection connection,
+            CounterUpdater updater,
+            FlushQueue queue) {
+        this.caches = caches;
+        this.connection = connection;
+        this.updater = updater;
+        this.queue = queue;
     }
 
-    boolean hasRoomFor(CachedCounter locked) {
-        return locked.queued || queued.get() < LONGEST_QUEUE;
+    /** Has the next round look through all counters, since none was queued while its shard was down. */
+    void shardRecovered() {
+        shardRecovered.set(true);
     }
 
-    /** Nothing is queued while its lane is down: the views are found again when it is back. */
-    void enqueue(CachedCounter locked) {
-        if (!locked.queued && locked.hasBacklog() && link.isUp(link.laneOf(locked.client))) {
-            locked.queued = true;
-            queue.add(locked);
-            queued.incrementAndGet();
-        }
-    }
-
-    /** Starts a round, unless the last is still running. */
-    synchronized void begin() {
-        if (link.takeRecovery()) {
-            tables.all().forEach(table -> table.cells().forEach(view -> withLocked(view, () -> enqueue(view))));
+    /** Starts to send what is queued, unless the last round is still running. */
+    synchronized void startRound() {
+        if (shardRecovered.getAndSet(false)) {
+            caches.all()
+                    .forEach(cache ->
+                            cache.cells().forEach(counter -> counter.ifCached(() -> queue.addIfNeeded(counter))));
         }
         if (round.isDone()) {
-            round = send(queued.get());
+            round = send(queue.size());
         }
     }
 
-    /** Ends when all that is owed now has been sent, whether it arrived or not. */
-    CompletableFuture<?> flush() {
-        return round().thenCompose(earlier -> {
-            begin();
-            return round();
-        });
+    /** Completes when all the usage that is pending now has been sent, whether it arrived or not. */
+    synchronized CompletableFuture<?> flushAll() {
+        return round.thenCompose(earlier -> nextRound());
     }
 
-    private synchronized CompletableFuture<?> round() {
+    private synchronized CompletableFuture<?> nextRound() {
+        startRound();
         return round;
     }
 
-    /** One batch at a time, so that requests never wait behind a long write-back. */
-    private CompletableFuture<?> send(int views) {
-        int batch = STEPS_PER_CALL * Math.min(link.lanes(), 8);
-        for (int left = views; left > 0; left -= batch) {
-            CompletableFuture<?> sent = sendBatch(Math.min(left, batch));
+    /** Sends one batch at a time, so that requests never wait behind a long write-back. */
+    private CompletableFuture<?> send(int counters) {
+        int batchSize = COUNTERS_PER_COMMAND * Math.min(connection.shards(), 8);
+        for (int left = counters; left > 0; left -= batchSize) {
+            CompletableFuture<?> sent = sendBatch(Math.min(left, batchSize));
             if (!sent.isDone()) {
-                int rest = left - batch;
+                int rest = left - batchSize;
                 return sent.thenCompose(done -> send(rest));
             }
         }
-        return CompletableFuture.completedFuture(null);
+        return completedFuture(null);
     }
 
-    private CompletableFuture<?> sendBatch(int views) {
-        Map<Integer, List<Command.Step>> byLane = new HashMap<>();
-        for (int i = 0; i < views; i++) {
-            CachedCounter view = requireNonNull(queue.poll());
-            queued.decrementAndGet();
-            withLocked(view, () -> addStep(view, byLane));
+    private CompletableFuture<?> sendBatch(int counters) {
+        Map<Integer, ShardBatch> byShard = new HashMap<>();
+        for (int i = 0; i < counters; i++) {
+            CachedCounter counter = queue.remove();
+            counter.ifCached(() -> addTo(byShard, counter));
         }
-        List<CompletableFuture<?>> calls = new ArrayList<>();
-        byLane.forEach((lane, steps) -> calls.add(report(lane, new Command(Command.Kind.PEEK, steps))));
-        return CompletableFuture.allOf(calls.toArray(CompletableFuture[]::new));
-    }
-
-    private void addStep(CachedCounter view, Map<Integer, List<Command.Step>> byLane) {
-        view.queued = false;
-        int lane = link.laneOf(view.client);
-        PendingUsage backlog = link.isUp(lane) ? view.takeBacklog(link.now(lane)) : null;
-        if (backlog != null) {
-            byLane.computeIfAbsent(lane, none -> new ArrayList<>())
-                    .add(new Command.Step(backlog.limit, view.client, 0, backlog));
-        }
-    }
-
-    private CompletableFuture<?> report(int lane, Command call) {
-        return link.send(lane, call).handle((reply, failure) -> {
-            for (int i = 0; i < call.steps().size(); i++) {
-                settle(call, i, reply);
-            }
-            return null;
+        List<CompletableFuture<?>> sent = new ArrayList<>();
+        byShard.forEach((shard, batch) -> {
+            Command command = new Command(Operation.PEEK, batch.steps());
+            sent.add(updater.send(shard, command, batch.counters(), connection.deadline())
+                    .exceptionally(failure -> null));
         });
+        return Futures.allOf(sent);
     }
 
-    /** Settles the backlog of a step, if it had one, with the reply or the lack of it. */
-    void settle(Command call, int index, @Nullable Reply reply) {
-        PendingUsage backlog = call.steps().get(index).backlog();
-        if (backlog != null) {
-            CachedCounter view = backlog.view;
-            withLocked(view, () -> {
-                view.settle(backlog, reply != null);
-                if (reply != null) {
-                    show(view, reply, index, call);
-                }
-                enqueue(view);
-            });
+    private void addTo(Map<Integer, ShardBatch> byShard, CachedCounter locked) {
+        locked.queued = false;
+        List<Adjustment> reports = updater.reportsOf(locked);
+        if (!reports.isEmpty()) {
+            ShardBatch batch = byShard.computeIfAbsent(
+                    connection.shardOf(locked.key), none -> new ShardBatch(new ArrayList<>(), new ArrayList<>()));
+            batch.steps().add(Command.Step.adjusting(locked.key, reports));
+            batch.counters().add(locked);
         }
     }
 
-    void show(CachedCounter locked, Reply reply, int index, Command call) {
-        if (!keepsItsShare(locked)) {
-            locked.see(reply, index, call);
-        }
-    }
-
-    /** While the others may yet write back, Redis shows their shares as free, and using those would count them twice. */
-    boolean keepsItsShare(CachedCounter locked) {
-        return locked.isRationed() && link.isRecovering(link.laneOf(locked.client));
-    }
-
-    private static void withLocked(CachedCounter view, Runnable action) {
-        if (view.lock()) {
-            try {
-                action.run();
-            } finally {
-                view.unlock();
-            }
-        }
-    }
+    private record ShardBatch(List<Command.Step> steps, List<CachedCounter> counters) {}
 }

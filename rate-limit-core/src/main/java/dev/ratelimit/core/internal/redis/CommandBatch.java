@@ -2,135 +2,166 @@ package dev.ratelimit.core.internal.redis;
 
 import dev.ratelimit.core.internal.algorithm.CounterSnapshot;
 import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.distributed.Adjustment;
 import dev.ratelimit.core.internal.distributed.Command;
 import dev.ratelimit.core.internal.distributed.HashedKey;
-import dev.ratelimit.core.internal.distributed.PendingUsage;
 import dev.ratelimit.core.internal.distributed.Reply;
+import dev.ratelimit.core.internal.store.Operation;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * The calls of one round trip. Identical requests are merged into one call with a count.
+ * The commands of one round trip, in the wire format that {@code decide.lua} reads. Identical acquires are merged into
+ * one command with a count, so a crowd on one key costs Redis no more than one request does.
  *
- * <p>Arguments and reply are packed doubles, which Lua reads exactly and without parsing. {@code decide.lua} is the
- * other side of this format.
+ * <p>Numbers travel as packed doubles, which Lua reads exactly and without parsing.
  */
 final class CommandBatch {
 
-    /** Redis runs nothing else during a script, so a batch is kept to about a millisecond. */
-    private static final int MOST_STEPS = 128;
+    /** Redis runs nothing else during a script, so a batch is kept to about a millisecond of work. */
+    private static final int MAX_STEPS = 128;
 
-    private static final int CALL_BYTES = 1 + 2 * Integer.BYTES;
-    private static final int STEP_BYTES = 3 + 12 * Double.BYTES;
+    private static final byte USAGE_REPORT = 0;
+    private static final byte REFUND = 1;
+
+    private static final int COMMAND_BYTES = 1 + 2 * Integer.BYTES;
+    private static final int LIMIT_BYTES = 1 + 4 * Double.BYTES;
+    private static final int STEP_BYTES = 2 + LIMIT_BYTES + 3 * Double.BYTES;
+    private static final int ADJUSTMENT_BYTES = 1 + LIMIT_BYTES + 5 * Double.BYTES;
 
     private final long sequence;
-    private final List<Merged> calls = new ArrayList<>();
-    private final Map<HashedKey, Merged> lastOfClient = new HashMap<>();
+    private final List<Merged> commands = new ArrayList<>();
+    private final Map<HashedKey, Merged> lastByKey = new HashMap<>();
     private int steps;
+    private int adjustments;
 
     CommandBatch(long number) {
-        sequence = number * MOST_STEPS;
+        sequence = number * MAX_STEPS;
     }
 
     boolean isFull() {
-        return steps >= MOST_STEPS;
+        return steps + adjustments >= MAX_STEPS;
     }
 
     boolean isEmpty() {
         return steps == 0;
     }
 
-    void add(Command call, CompletableFuture<Reply> waiter) {
-        HashedKey client = call.steps().get(0).client();
-        Merged merged = lastOfClient.get(client);
+    void add(Command command, CompletableFuture<Reply> reply) {
+        HashedKey key = command.steps().get(0).key();
+        Merged merged = lastByKey.get(key);
         if (merged == null
-                || call.kind() != Command.Kind.ACQUIRE
-                || !merged.call().equals(call)) {
-            merged = new Merged(call, new ArrayList<>(1));
-            calls.add(merged);
-            lastOfClient.put(client, merged);
-            steps += call.steps().size();
+                || command.operation() != Operation.ACQUIRE
+                || !merged.command().equals(command)) {
+            merged = new Merged(command, new ArrayList<>(1));
+            commands.add(merged);
+            lastByKey.put(key, merged);
+            for (Command.Step step : command.steps()) {
+                steps++;
+                adjustments += step.adjustments().size();
+            }
         }
-        merged.waiters().add(waiter);
+        merged.replies().add(reply);
     }
 
-    byte[][] keys(KeyFormat format) {
-        List<byte[]> keys = new ArrayList<>(steps);
-        for (Merged merged : calls) {
-            for (Command.Step step : merged.call().steps()) {
-                keys.add(format.counter(step.limit(), step.client()));
-                if (merged.call().kind() == Command.Kind.REFUND) {
-                    keys.add(format.named(step.client().group(), "_refund:" + UUID.randomUUID()));
+    /** For each step, its counter's key, and then the key that marks each of its adjustments as applied. */
+    byte[][] keys(KeyFormat format, String instance) {
+        byte[][] keys = new byte[steps + adjustments][];
+        int next = 0;
+        for (Merged merged : commands) {
+            for (Command.Step step : merged.command().steps()) {
+                keys[next++] = format.counter(step.request().limit(), step.key());
+                for (Adjustment adjustment : step.adjustments()) {
+                    keys[next++] = adjustment instanceof Adjustment.UsageReport
+                            ? format.lastReport(adjustment.limit(), step.key(), instance)
+                            : format.newRefund(step.key());
                 }
             }
         }
-        return keys.toArray(byte[][]::new);
+        return keys;
     }
 
-    @SuppressWarnings("EnumOrdinal") // the script ships in the same jar, and nothing of this is stored
     byte[] argument() {
-        ByteBuffer out = ByteBuffer.allocate(calls.size() * CALL_BYTES + steps * STEP_BYTES);
-        for (Merged merged : calls) {
-            Command call = merged.call();
-            out.put((byte) call.kind().ordinal())
-                    .putInt(call.steps().size())
-                    .putInt(merged.waiters().size());
-            for (Command.Step step : call.steps()) {
-                Limit limit = step.limit();
-                Limit.Ceiling ceiling = limit.ceiling(step.cost());
-                out.put((byte) limit.algorithm().ordinal())
-                        .put(flag(limit.shadow()))
-                        .put(flag(step.chargedLate()));
-                put(out, limit.count(), limit.period(), limit.capacity(), limit.largestUsage());
-                put(out, step.cost(), ceiling.whole(), ceiling.fraction(), step.chargedAt());
-                PendingUsage late = step.backlog();
-                if (late == null) {
-                    put(out, 0, 0, 0, 0);
-                } else {
-                    put(out, late.older(), late.olderAt(), late.newer(), late.newerAt());
-                }
-            }
+        ByteBuffer out = ByteBuffer.allocate(
+                commands.size() * COMMAND_BYTES + steps * STEP_BYTES + adjustments * ADJUSTMENT_BYTES);
+        for (Merged merged : commands) {
+            Command command = merged.command();
+            out.put(codeOf(command.operation()))
+                    .putInt(command.steps().size())
+                    .putInt(merged.replies().size());
+            command.steps().forEach(step -> writeStep(out, step));
         }
         return out.array();
     }
 
-    void complete(byte[] reply) {
-        ByteBuffer in = ByteBuffer.wrap(reply);
-        long now = next(in);
-        for (int i = 0; i < calls.size(); i++) {
-            Merged merged = calls.get(i);
-            int stepCount = merged.call().steps().size();
-            List<Reply.Result> results = new ArrayList<>(stepCount);
-            while (results.size() < stepCount) {
-                results.add(new Reply.Result(
-                        new CounterSnapshot(next(in), next(in), next(in), next(in), next(in)), next(in)));
-            }
-            for (int place = 0; place < merged.waiters().size(); place++) {
-                merged.waiters().get(place).complete(new Reply(now, sequence + i, place, results));
+    private static void writeStep(ByteBuffer out, Command.Step step) {
+        Limit limit = step.request().limit();
+        Limit.Ceiling ceiling = limit.ceiling(step.request().cost());
+        writeLimit(out, limit);
+        write(out, step.request().cost(), ceiling.whole(), ceiling.fraction());
+        out.put((byte) (limit.shadow() ? 1 : 0)).put((byte) step.adjustments().size());
+        for (Adjustment adjustment : step.adjustments()) {
+            writeLimit(out, adjustment.limit());
+            if (adjustment instanceof Adjustment.UsageReport report) {
+                write(
+                        out.put(USAGE_REPORT),
+                        report.sequence(),
+                        report.older(),
+                        report.olderAt(),
+                        report.newer(),
+                        report.newerAt());
+            } else if (adjustment instanceof Adjustment.Refund refund) {
+                write(out.put(REFUND), refund.cost(), refund.chargedAt(), refund.reported() ? 1 : 0, 0, 0);
             }
         }
     }
 
-    void fail(Throwable failure) {
-        calls.forEach(merged -> merged.waiters().forEach(waiter -> waiter.completeExceptionally(failure)));
+    private static void writeLimit(ByteBuffer out, Limit limit) {
+        write(out.put(codeOf(limit.algorithm())), limit.count(), limit.period(), limit.capacity(), limit.maxUsage());
     }
 
-    private static byte flag(boolean set) {
-        return (byte) (set ? 1 : 0);
+    @SuppressWarnings("EnumOrdinal") // the script ships in the same jar, and none of this is stored
+    private static byte codeOf(Enum<?> constant) {
+        return (byte) constant.ordinal();
     }
 
-    private static void put(ByteBuffer out, long a, long b, long c, long d) {
-        out.putDouble((double) a).putDouble((double) b).putDouble((double) c).putDouble((double) d);
+    private static void write(ByteBuffer out, long... numbers) {
+        for (long number : numbers) {
+            out.putDouble((double) number);
+        }
     }
 
-    private static long next(ByteBuffer in) {
+    void complete(byte[] answer) {
+        ByteBuffer in = ByteBuffer.wrap(answer);
+        long now = read(in);
+        for (int i = 0; i < commands.size(); i++) {
+            Merged merged = commands.get(i);
+            int stepCount = merged.command().steps().size();
+            List<Reply.Result> results = new ArrayList<>(stepCount);
+            while (results.size() < stepCount) {
+                results.add(readResult(in));
+            }
+            for (int position = 0; position < merged.replies().size(); position++) {
+                merged.replies().get(position).complete(new Reply(now, sequence + i, position, results));
+            }
+        }
+    }
+
+    private static Reply.Result readResult(ByteBuffer in) {
+        return new Reply.Result(new CounterSnapshot(read(in), read(in), read(in), read(in), read(in)), read(in));
+    }
+
+    private static long read(ByteBuffer in) {
         return (long) in.getDouble();
     }
 
-    private record Merged(Command call, List<CompletableFuture<Reply>> waiters) {}
+    void fail(Throwable failure) {
+        commands.forEach(merged -> merged.replies().forEach(reply -> reply.completeExceptionally(failure)));
+    }
+
+    private record Merged(Command command, List<CompletableFuture<Reply>> replies) {}
 }

@@ -4,38 +4,63 @@ import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.distributed.HashedKey;
 import java.nio.charset.StandardCharsets;
-import java.util.EnumMap;
 import java.util.HexFormat;
-import java.util.Map;
+import java.util.UUID;
 
-/** The names of the keys, in format version 1. The part in braces chooses the Cluster slot. */
+/** The names of the Redis keys, in format version 1. The part in braces chooses the Cluster slot. */
 record KeyFormat(String prefix) {
 
     private static final HexFormat HEX = HexFormat.of();
-    private static final Map<Algorithm, String> ALGORITHMS = new EnumMap<>(Map.of(
-            Algorithm.FIXED_WINDOW, "fw",
-            Algorithm.SLIDING_WINDOW_LOG, "sl",
-            Algorithm.SLIDING_WINDOW_COUNTER, "sc",
-            Algorithm.TOKEN_BUCKET, "tb",
-            Algorithm.LEAKY_BUCKET, "lb"));
 
-    byte[] counter(Limit limit, HashedKey client) {
-        return bytes(prefix + ":v1:{" + client.group() + "}:" + limit.policy() + ":" + ALGORITHMS.get(limit.algorithm())
-                + ":" + limit.period() + ":" + HEX.toHexDigits(client.high()) + HEX.toHexDigits(client.low()));
+    byte[] counter(Limit limit, HashedKey key) {
+        return bytes(prefix + ":v1:{" + key.group() + "}:" + limit.policy() + ":" + tagOf(limit.algorithm()) + ":"
+                + limit.period() + ":" + hex(key));
+    }
+
+    /** Holds the sequence number of the last usage report that an instance has made for a counter. */
+    byte[] lastReport(Limit limit, HashedKey key, String instance) {
+        return internal(
+                key.group(),
+                String.join(
+                        "/",
+                        "_report:" + instance,
+                        limit.policy(),
+                        tagOf(limit.algorithm()),
+                        Long.toString(limit.period()),
+                        hex(key)));
+    }
+
+    /** A new name for the key that marks one refund as done. */
+    byte[] newRefund(HashedKey key) {
+        return internal(key.group(), "_refund:" + UUID.randomUUID());
     }
 
     byte[] instances() {
-        return named(0, "_instances");
+        return internal(0, "_instances");
     }
 
-    /** A key in the slot of a group. Its name starts as no policy's can. */
-    byte[] named(int group, String name) {
+    /** A key in the slot of a group. Its name starts with an underscore, which no policy's name does. */
+    byte[] internal(int group, String name) {
         return bytes(prefix + ":v1:{" + group + "}:" + name);
     }
 
-    /** A pattern for the counters of the groups that a pattern names. */
-    byte[] counters(String groups) {
-        return bytes(prefix.replaceAll("[\\\\*?\\[\\]]", "\\\\$0") + ":v1:{" + groups + "}:[a-z]*");
+    /** A SCAN pattern for the counters of one group, or for those of all groups if that is "*". */
+    byte[] countersPattern(String group) {
+        return bytes(prefix.replaceAll("[\\\\*?\\[\\]]", "\\\\$0") + ":v1:{" + group + "}:[a-z]*");
+    }
+
+    private static String tagOf(Algorithm algorithm) {
+        return switch (algorithm) {
+            case FIXED_WINDOW -> "fw";
+            case SLIDING_WINDOW_LOG -> "sl";
+            case SLIDING_WINDOW_COUNTER -> "sc";
+            case TOKEN_BUCKET -> "tb";
+            case LEAKY_BUCKET -> "lb";
+        };
+    }
+
+    private static String hex(HashedKey key) {
+        return HEX.toHexDigits(key.high()) + HEX.toHexDigits(key.low());
     }
 
     static byte[] bytes(String text) {

@@ -1,19 +1,23 @@
 package dev.ratelimit.core.internal.redis;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.ratelimit.core.internal.distributed.Command;
 import dev.ratelimit.core.internal.distributed.CounterBackend;
 import dev.ratelimit.core.internal.distributed.HashedKey;
 import dev.ratelimit.core.internal.distributed.Reply;
+import dev.ratelimit.core.internal.support.Futures;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The shared counters in Redis. A Cluster has a lane for each group of clients; any other Redis has one. */
+/** The shared counters in Redis. On a Cluster, each group of keys is a shard. Any other Redis is one shard. */
 public final class RedisBackend implements CounterBackend {
 
     private static final LuaScript DECIDE =
@@ -21,46 +25,42 @@ public final class RedisBackend implements CounterBackend {
     private static final LuaScript HEARTBEAT = new LuaScript("heartbeat");
     private static final LuaScript RESET_ALL = new LuaScript("reset-all");
 
-    /** An instance that has missed this many milliseconds of heartbeats is no longer counted. */
+    /** An instance that has sent no heartbeat for this many milliseconds is no longer counted. */
     private static final String HEARTBEAT_LIFETIME = "5000";
 
     private final ScriptClient client;
     private final KeyFormat format;
-    private final LongConsumer callTimer;
-    private final List<CommandBatcher> lanes;
-    private final byte[] instance = KeyFormat.bytes(UUID.randomUUID().toString());
+    private final List<CommandBatcher> batchers;
+    private final String instance = UUID.randomUUID().toString();
 
-    /** The timer hears the nanoseconds of each round trip that decides or syncs. */
-    public RedisBackend(ScriptClient client, String keyPrefix, LongConsumer callTimer) {
+    /** The timer is told the nanoseconds of each round trip that carries commands. */
+    public RedisBackend(ScriptClient client, String keyPrefix, LongConsumer roundTripTimer) {
         this.client = client;
-        this.callTimer = callTimer;
         format = new KeyFormat(keyPrefix);
-        lanes = Stream.generate(() -> new CommandBatcher(this::run))
+        batchers = Stream.generate(() -> new CommandBatcher(this::run, roundTripTimer))
                 .limit(client.isCluster() ? HashedKey.GROUPS : 1)
                 .toList();
     }
 
     @Override
-    public int lanes() {
-        return lanes.size();
+    public int shards() {
+        return batchers.size();
     }
 
     @Override
-    public CompletableFuture<Reply> send(int lane, Command call) {
-        return lanes.get(lane).submit(call);
+    public CompletableFuture<Reply> send(int shard, Command command, BooleanSupplier abandoned) {
+        return batchers.get(shard).submit(command, abandoned);
     }
 
     private CompletableFuture<byte[]> run(CommandBatch batch) {
-        long start = System.nanoTime();
-        return DECIDE.run(client, batch.keys(format), batch.argument())
-                .whenComplete((reply, failure) -> callTimer.accept(System.nanoTime() - start));
+        return DECIDE.run(client, batch.keys(format, instance), batch.argument());
     }
 
     @Override
-    public CompletableFuture<Headcount> heartbeat() {
+    public CompletableFuture<Instances> heartbeat() {
         return register(HEARTBEAT_LIFETIME)
                 .thenApply(ByteBuffer::wrap)
-                .thenApply(reply -> new Headcount(reply.getInt(), reply.getInt() > 0));
+                .thenApply(reply -> new Instances(reply.getInt(), reply.getInt() > 0));
     }
 
     @Override
@@ -69,23 +69,23 @@ public final class RedisBackend implements CounterBackend {
     }
 
     private CompletableFuture<byte[]> register(String lifetime) {
-        return HEARTBEAT.run(client, new byte[][] {format.instances()}, instance, KeyFormat.bytes(lifetime));
+        return HEARTBEAT.run(
+                client, new byte[][] {format.instances()}, KeyFormat.bytes(instance), KeyFormat.bytes(lifetime));
     }
 
     @Override
     public CompletableFuture<?> resetAll() {
-        return CompletableFuture.allOf(IntStream.range(0, lanes())
-                .mapToObj(lane -> resetFrom(lane, new byte[] {'0'}))
-                .toArray(CompletableFuture[]::new));
+        return Futures.allOf(IntStream.range(0, shards())
+                .mapToObj(shard -> resetFrom(shard, new byte[] {'0'}))
+                .toList());
     }
 
-    private CompletableFuture<?> resetFrom(int lane, byte[] cursor) {
-        byte[] pattern = format.counters(client.isCluster() ? Integer.toString(lane) : "*");
+    private CompletableFuture<?> resetFrom(int shard, byte[] cursor) {
+        byte[] pattern = format.countersPattern(client.isCluster() ? Integer.toString(shard) : "*");
         return RESET_ALL
-                .run(client, new byte[][] {format.named(lane, "_reset")}, cursor, pattern)
-                .thenCompose(next -> Arrays.equals(next, new byte[] {'0'})
-                        ? CompletableFuture.completedFuture(null)
-                        : resetFrom(lane, next));
+                .run(client, new byte[][] {format.internal(shard, "_reset")}, cursor, pattern)
+                .thenCompose(
+                        next -> Arrays.equals(next, new byte[] {'0'}) ? completedFuture(null) : resetFrom(shard, next));
     }
 
     @Override

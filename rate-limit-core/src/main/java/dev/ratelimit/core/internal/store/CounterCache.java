@@ -102,7 +102,7 @@ public final class CounterCache<C extends CounterEntry> {
         drop(slot, cell);
         if (evictor.remembers(slot, owner.now())) {
             C fresh = lock(key, base);
-            fresh.usage = CounterState.none(base);
+            fresh.state = CounterState.none(base);
             unlock(fresh);
         }
     }
@@ -132,7 +132,7 @@ public final class CounterCache<C extends CounterEntry> {
     }
 
     boolean isIdle(C cell, long now) {
-        return !cell.isBusy() && cell.usage.replenishedAt(base) <= now;
+        return !cell.isBusy() && cell.state.replenishedAt(base) <= now;
     }
 
     void makeRoom() {

@@ -40,22 +40,56 @@ public final class CounterCacheManager<C extends CounterEntry> {
         this.cellFactory = cellFactory;
     }
 
-    /** The policy's table: a new one if its algorithm or period has changed. */
-    public CounterCache<C> open(Limit base) {
-        CounterCache<C> table = byPolicy.compute(
-                base.policy(),
-                (name, old) -> old != null && old.base().countsLike(base) ? old : new CounterCache<>(this, base));
-        table.rebase(base);
-        return table;
+    /** Makes this the policy's own limit. If its algorithm or period has changed, the old counters are dropped. */
+    public void register(Limit base) {
+        all().removeIf(cache -> cache.base().policy().equals(base.policy())
+                && !cache.base().counters().equals(base.counters()));
+        cacheOf(base).rebase(base);
+    }
+
+    private CounterCache<C> cacheOf(Limit limit) {
+        CounterCache<C> cache = byPolicy.get(limit.counters());
+        return cache != null
+                ? cache
+                : byPolicy.computeIfAbsent(limit.counters(), name -> new CounterCache<>(this, limit));
+    }
+
+    public C entry(Limit limit, String key) {
+        return cacheOf(limit).cell(key, limit);
+    }
+
+    public C lock(Limit limit, String key) {
+        return cacheOf(limit).lock(key, limit);
+    }
+
+    public void unlock(Limit limit, C entry) {
+        if (entry.bytes() == entry.booked) {
+            entry.unlock();
+        } else {
+            cacheOf(limit).unlock(entry);
+        }
+    }
+
+    public void reset(Limit limit, String key) {
+        cacheOf(limit).reset(key);
+    }
+
+    public boolean isCrowded(Limit limit) {
+        return cacheOf(limit).isCrowded();
     }
 
     /** Runs an action with the cells of all demands locked, given in the demands' order. */
-    public <T> T withLocked(
-            List<CounterRequest> demands,
-            Function<CounterRequest, CounterCache<C>> tableOf,
-            Function<List<C>, T> action) {
+    public <T> T withLocked(List<CounterRequest> demands, Function<List<C>, T> action) {
+        if (demands.size() == 1) {
+            C entry = lock(demands.get(0).limit(), demands.get(0).key());
+            try {
+                return action.apply(List.of(entry));
+            } finally {
+                unlock(demands.get(0).limit(), entry);
+            }
+        }
         List<CounterCache<C>> tables = new ArrayList<>(demands.size());
-        demands.forEach(demand -> tables.add(tableOf.apply(demand)));
+        demands.forEach(demand -> tables.add(cacheOf(demand.limit())));
         List<C> cells = lockAll(demands, tables);
         boolean grew = false;
         try {
@@ -74,7 +108,13 @@ public final class CounterCacheManager<C extends CounterEntry> {
     private List<C> lockAll(List<CounterRequest> demands, List<CounterCache<C>> tables) {
         Integer[] order = new Integer[demands.size()];
         Arrays.setAll(order, i -> i);
-        Arrays.sort(order, Comparator.comparing(demands::get, CounterRequest.LOCK_ORDER));
+        Arrays.sort(
+                order,
+                Comparator.comparing(
+                        demands::get,
+                        Comparator.comparing((CounterRequest request) ->
+                                        request.limit().counters())
+                                .thenComparing(CounterRequest::key)));
         while (true) {
             // Making a cell may evict others, so all are in hand before any is locked.
             List<C> cells = new ArrayList<>(order.length);
@@ -158,8 +198,8 @@ public final class CounterCacheManager<C extends CounterEntry> {
         }
     }
 
-    C newCell(String key, CounterState usage) {
-        return cellFactory.apply(key, usage);
+    C newCell(String key, CounterState state) {
+        return cellFactory.apply(key, state);
     }
 
     long now() {

@@ -31,10 +31,10 @@ public class CounterEntry {
     int booked;
 
     /** Guarded by the lock. */
-    public CounterState usage;
+    public CounterState state;
 
-    public CounterEntry(CounterState usage) {
-        this.usage = usage;
+    public CounterEntry(CounterState state) {
+        this.state = state;
     }
 
     /** Locks the cell, or returns false if it is retired. */
@@ -64,6 +64,6 @@ public class CounterEntry {
 
     /** The heap that this cell and its usage take. */
     protected int bytes() {
-        return 32 + usage.bytes();
+        return 32 + state.bytes();
     }
 }

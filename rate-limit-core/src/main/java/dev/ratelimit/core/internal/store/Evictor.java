@@ -113,7 +113,7 @@ final class Evictor<C extends CounterEntry> {
     }
 
     private static double worthOf(CounterEntry locked, long now) {
-        return locked.isBusy() ? Double.MAX_VALUE : locked.usage.usedFraction(now);
+        return locked.isBusy() ? Double.MAX_VALUE : locked.state.usedFraction(now);
     }
 
     private void evict(Candidate<C> candidate, long now) {
@@ -127,12 +127,12 @@ final class Evictor<C extends CounterEntry> {
             return;
         }
         boolean live = !table.isIdle(cell, now);
-        if (cell.usage.usedFraction(now) > 0.5) {
+        if (cell.state.usedFraction(now) > 0.5) {
             EvictionSummary summary = evicted;
             if (summary == null) {
                 evicted = summary = new EvictionSummary(owner.bytesForSummary());
             }
-            summary.record(slot, cell.usage.replenishedAt(table.base()));
+            summary.record(slot, cell.state.replenishedAt(table.base()));
         }
         table.drop(slot, cell);
         if (live) {

@@ -1,70 +1,118 @@
 package dev.ratelimit.core.internal.store;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.StoreStatus;
 import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.algorithm.Receipt;
 import dev.ratelimit.core.internal.support.BackgroundThread;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
-/** Keeps the counters in this process. */
+/** Keeps the counters in this process. Every future that it returns is already complete. */
 public final class LocalStore implements Store {
 
     private final TimeSource time;
-    private final CounterCacheManager<CounterEntry> tables;
-    private final BackgroundThread background = new BackgroundThread("rate-limit-sweeper");
+    private final CounterCacheManager<LocalEntry> caches;
+    private final BackgroundThread sweeper = new BackgroundThread("rate-limit-sweeper");
 
     public LocalStore(TimeSource time, long maxSize) {
         this.time = time;
-        tables = new CounterCacheManager<>(time, maxSize, (key, usage) -> new CounterEntry(usage));
-        background.every(CounterCacheManager.SWEEP_INTERVAL, this::sweep);
+        caches = new CounterCacheManager<>(time, maxSize, (key, state) -> new LocalEntry(state));
+        sweeper.every(CounterCacheManager.SWEEP_INTERVAL, this::sweep);
     }
 
     @Override
-    public Counters open(Policy policy) {
-        return new LocalCounters(tables.open(Limit.of(policy)), time);
+    public void register(Policy policy) {
+        caches.register(Limit.of(policy));
     }
 
     @Override
-    public List<Outcome> acquireAll(List<CounterRequest> demands) {
-        return tables.withLocked(demands, demand -> ((LocalCounters) demand.counters()).table(), cells -> {
-            long now = time.epochMicros();
-            boolean admitted = true;
-            for (int i = 0; i < cells.size(); i++) {
-                CounterRequest demand = demands.get(i);
-                admitted &= demand.limit().shadow() || cells.get(i).usage.fits(demand.limit(), now, demand.cost());
+    public Outcome acquire(Limit limit, String key, long cost) {
+        LocalEntry entry;
+        long now;
+        do {
+            entry = caches.entry(limit, key);
+            now = time.epochMicros(); // outside the lock, because reading the clock costs as much as deciding
+        } while (!entry.lock());
+        try {
+            return entry.state.acquire(limit, now, cost, entry);
+        } finally {
+            caches.unlock(limit, entry);
+        }
+    }
+
+    @Override
+    public CompletableFuture<List<Outcome>> execute(Operation operation, List<CounterRequest> requests) {
+        if (operation == Operation.RESET) {
+            caches.reset(requests.get(0).limit(), requests.get(0).key());
+        }
+        return completedFuture(caches.withLocked(requests, entries -> decide(operation, requests, entries)));
+    }
+
+    private List<Outcome> decide(Operation operation, List<CounterRequest> requests, List<LocalEntry> entries) {
+        long now = time.epochMicros();
+        boolean acquires = operation == Operation.ACQUIRE;
+        for (int i = 0; i < entries.size() && acquires; i++) {
+            CounterRequest request = requests.get(i);
+            acquires = request.limit().shadow() || entries.get(i).state.fits(request.limit(), now, request.cost());
+        }
+        List<Outcome> outcomes = new ArrayList<>(entries.size());
+        for (int i = 0; i < entries.size(); i++) {
+            CounterRequest request = requests.get(i);
+            LocalEntry entry = entries.get(i);
+            if (acquires) {
+                outcomes.add(entry.state.acquire(request.limit(), now, request.cost(), entry));
+            } else if (operation == Operation.CHARGE) {
+                outcomes.add(entry.state.charge(request.limit(), now, request.cost(), entry));
+            } else {
+                outcomes.add(entry.state.peek(request.limit(), now, request.cost()));
             }
-            List<Outcome> outcomes = new ArrayList<>(cells.size());
-            for (int i = 0; i < cells.size(); i++) {
-                CounterRequest demand = demands.get(i);
-                CounterEntry cell = cells.get(i);
-                outcomes.add(
-                        admitted
-                                ? cell.usage.acquire(demand.limit(), now, demand.cost(), cell)
-                                : cell.usage.peek(demand.limit(), now, demand.cost()));
-            }
-            return outcomes;
-        });
+        }
+        return outcomes;
     }
 
     void sweep() {
-        tables.sweep();
+        caches.sweep();
     }
 
     @Override
     public void resetAll() {
-        tables.clear();
+        caches.clear();
     }
 
     @Override
     public StoreStatus status() {
-        return new StoreStatus("local", false, 1, tables.keys(), tables.evictions());
+        return new StoreStatus("local", false, 1, caches.keys(), caches.evictions());
     }
 
     @Override
     public void close() {
-        background.close();
+        sweeper.close();
+    }
+
+    /** An entry is the receipt for its own charges, so a reset, which retires the entry, also voids their refunds. */
+    private final class LocalEntry extends CounterEntry implements Receipt {
+
+        LocalEntry(CounterState state) {
+            super(state);
+        }
+
+        @Override
+        public CompletableFuture<?> refund(Limit limit, String key, Outcome charge) {
+            if (lock()) {
+                try {
+                    state.refund(limit, time.epochMicros(), charge.chargedAt(), charge.charged());
+                } finally {
+                    unlock();
+                }
+            }
+            return completedFuture(null);
+        }
     }
 }

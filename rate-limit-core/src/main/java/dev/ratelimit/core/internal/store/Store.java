@@ -3,20 +3,36 @@ package dev.ratelimit.core.internal.store;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.StoreStatus;
 import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.support.Futures;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** Keeps the counters of all policies. */
 public interface Store extends AutoCloseable {
 
-    /** The counters of a policy: the same as before, unless its algorithm or period has changed. */
-    Counters open(Policy policy);
+    /** Prepares for a new or changed policy. */
+    void register(Policy policy);
+
+    /** The limit of a policy, or of one of its plans, as this store applies it. */
+    default Limit limitOf(Policy policy) {
+        return Limit.of(policy);
+    }
 
     /**
-     * Charges all demands or none; a shadow is charged with the others if it fits, and stops nothing if it does not.
-     * No two demands share a counter.
+     * Runs an operation on one or more different counters, without blocking.
+     *
+     * @return an outcome for each request, in order. The future completes within the store's timeout, and possibly on a
+     *     thread that must not block.
      */
-    List<Outcome> acquireAll(List<CounterRequest> demands);
+    CompletableFuture<List<Outcome>> execute(Operation operation, List<CounterRequest> requests);
+
+    /** Acquires from one counter and waits for the outcome. A store that never waits can do this without a future. */
+    default Outcome acquire(Limit limit, String key, long cost) {
+        return Futures.await(execute(Operation.ACQUIRE, List.of(new CounterRequest(limit, key, cost))))
+                .get(0);
+    }
 
     void resetAll();
 
@@ -25,7 +41,7 @@ public interface Store extends AutoCloseable {
     @Override
     void close();
 
-    /** Makes a store with this process's clock and the bytes that it may use. */
+    /** Makes a store, given this process's clock and the bytes of memory that it may use. */
     @FunctionalInterface
     interface Factory {
         Store create(TimeSource time, long maxSize);

@@ -25,8 +25,8 @@ local function bucket()
 
     add = function(c, cost)
       c.used, c.changed = c.used + cost, true
-      if c.used > c.largest then
-        setLevel(c, c.largest, 0)
+      if c.used > c.maxUsage then
+        setLevel(c, c.maxUsage, 0)
       end
     end,
 

@@ -1,7 +1,7 @@
 -- This file, the algorithms and decide.lua are joined into one script.
 --
 -- Every number is a whole one below 2^53, so doubles hold it exactly. Times are microseconds.
--- A counter `c` is a table with its limit (count, period, capacity, largest) and its state. An algorithm has:
+-- A counter `c` is a table with its limit (count, period, capacity, maxUsage) and its state. An algorithm has:
 --   load(c)                 reads the state and brings it to c.at, the later of now and the last charge
 --   level(c)                the usage as a whole number, less a credit in 1/period
 --   add(c, cost, time)      charges a cost that was admitted at a time up to c.at
@@ -60,7 +60,7 @@ local function loadFields(c)
   c.lowered = c.count < count or c.capacity < capacity
   if c.refunding then
     -- A refund keeps the counter's own limit; a lower one may have written the charge off already.
-    c.void = count < c.count or capacity < c.capacity or (c.born > c.chargedAt and not c.late)
+    c.void = count < c.count or capacity < c.capacity or (c.born > c.chargedAt and not c.reported)
     c.count, c.capacity, c.lowered = count, capacity, false
   end
   return at

@@ -1,41 +1,80 @@
--- Runs the calls that Batch.java has packed into ARGV[1], with one key for each step. It answers with the
--- state that each step found and how often it charged; the caller works out the rest.
+-- Runs the commands that CommandBatch.java has packed into ARGV[1]. For each step, it answers with the state
+-- that it found and with how many requests it charged. Java works out the decisions from that.
+local ACQUIRE, CHARGE, RESET = 0, 2, 3
+local USAGE_REPORT = 0
 
-local ACQUIRE, CHARGE, REFUND, RESET = 0, 2, 3, 4
-
--- An algorithm's functions are made only if a step needs them, since Redis runs this whole text on every call.
+-- Redis runs this whole text on every call, so an algorithm's functions are made only if a step needs them.
 local makers = { fixedWindow, slidingWindowLog, slidingWindowCounter, bucket, bucket }
 local algorithms = {}
-
-local argument, position, keys = ARGV[1], 1, 0
+local argument, position, keyIndex = ARGV[1], 1, 0
 local reply = { pack('>d', now) }
 
-local function open(kind)
-  local code, shadow, late, count, period, capacity, largest, cost, ceiling, fraction, chargedAt,
-    older, olderAt, newer, newerAt, after = unpack('>BBBdddddddddddd', argument, position)
-  position, keys = after, keys + 1
+local function newCounter(key, code, count, period, capacity, maxUsage)
   local algorithm = algorithms[code] or makers[code + 1]()
   algorithms[code] = algorithm
-  local c = {
-    key = KEYS[keys], algorithm = algorithm, count = count, period = period, capacity = capacity, largest = largest,
-    cost = cost, asked = kind == CHARGE and 1 or cost, shadow = shadow == 1, at = now, used = 0, extra = 0,
+  return {
+    key = key, algorithm = algorithm, count = count, period = period, capacity = capacity, maxUsage = maxUsage,
+    at = now, used = 0, extra = 0, cost = 0, asked = 0, shadow = false,
   }
-  if kind == RESET then
+end
+
+-- A report is sent until it is acknowledged, so `marker` remembers the last one that was applied.
+local function applyReport(c, marker, sequence, older, olderAt, newer, newerAt)
+  local applied = tonumber(call('GET', marker) or 0)
+  if sequence > applied then
+    c.algorithm.load(c)
+    if older > 0 then
+      c.algorithm.add(c, older, olderAt)
+    end
+    if newer > 0 then
+      c.algorithm.add(c, newer, newerAt)
+    end
+    c.algorithm.save(c)
+  end
+  call('SET', marker, string.format('%d', max(sequence, applied)), 'PX', 60000)
+end
+
+-- A Redis client may send a command again after it has lost its connection, so a refund leaves a marker too.
+local function applyRefund(c, marker, cost, chargedAt, reported)
+  if not call('GET', marker) then
+    c.refunding, c.chargedAt, c.reported = true, chargedAt, reported == 1
+    c.algorithm.load(c)
+    c.algorithm.refund(c, cost, chargedAt)
+    c.algorithm.save(c)
+    local lifetime = call('PTTL', c.key)
+    if lifetime > 0 then
+      call('SET', marker, '', 'PX', min(lifetime, 5000))
+    end
+  end
+end
+
+local function applyAdjustment(key)
+  local code, count, period, capacity, maxUsage, kind, a, b, c, d, e, after = unpack('>BddddBddddd', argument, position)
+  position, keyIndex = after, keyIndex + 1
+  local apply = kind == USAGE_REPORT and applyReport or applyRefund
+  apply(newCounter(key, code, count, period, capacity, maxUsage), KEYS[keyIndex], a, b, c, d, e)
+end
+
+-- Reads the next step, applies its adjustments, and loads its counter.
+local function beginStep(operation)
+  local code, count, period, capacity, maxUsage, cost, ceiling, fraction, shadow, adjustments, after =
+    unpack('>BdddddddBB', argument, position)
+  position, keyIndex = after, keyIndex + 1
+  local c = newCounter(KEYS[keyIndex], code, count, period, capacity, maxUsage)
+  c.cost, c.asked, c.shadow = cost, operation == CHARGE and 1 or cost, shadow == 1
+  for _ = 1, adjustments do
+    applyAdjustment(c.key)
+  end
+  if operation == RESET then
     call('DEL', c.key)
-  elseif kind == REFUND then
-    c.refunding, c.chargedAt, c.late = true, chargedAt, late == 1
-  end
-  algorithm.load(c)
-  if older > 0 then
-    algorithm.add(c, older, olderAt)
-  end
-  if newer > 0 then
-    algorithm.add(c, newer, newerAt)
+  else
+    c.algorithm.load(c)
   end
   return c, ceiling, fraction
 end
 
-local function close(c, charges)
+-- Adds the step's result to the reply, charges its cost that many times, and saves the counter.
+local function endStep(c, charges)
   local algorithm, coming = c.algorithm, charges * c.cost
   local at, used, extra, extraAt, exactUntil = algorithm.snapshot(c, coming)
   reply[#reply + 1] = pack('>dddddd', at, used, extra, extraAt, exactUntil, charges)
@@ -45,11 +84,11 @@ local function close(c, charges)
   algorithm.save(c)
 end
 
--- Admits as many of `requests` identical gates as every counter but the shadows has room for.
+-- Admits as many of `requests` identical commands as every counter has room for. Shadows stop nothing.
 local function acquire(steps, requests)
   local counters, admitted = {}, requests
   for i = 1, steps do
-    local c, ceiling, fraction = open(ACQUIRE)
+    local c, ceiling, fraction = beginStep(ACQUIRE)
     local level, credit = c.algorithm.level(c)
     local spare = ceiling - level + (fraction + credit >= c.period and 1 or 0)
     c.room = spare < 0 and 0 or c.cost == 0 and requests or divide(spare, c.cost) + 1
@@ -59,37 +98,19 @@ local function acquire(steps, requests)
     counters[i] = c
   end
   for i = 1, steps do
-    close(counters[i], min(admitted, counters[i].room))
-  end
-end
-
--- A client may send a call again after losing its connection. A charge then counts twice, which errs toward
--- limiting; a refund must not, so it leaves a marker for a few seconds.
-local function refund()
-  local c = open(REFUND)
-  keys = keys + 1
-  if not call('GET', KEYS[keys]) then
-    c.algorithm.refund(c, c.cost, c.chargedAt)
-  end
-  close(c, 0)
-  local lifetime = call('PTTL', c.key)
-  if lifetime > 0 then
-    call('SET', KEYS[keys], '', 'PX', min(lifetime, 5000))
+    endStep(counters[i], min(admitted, counters[i].room))
   end
 end
 
 while position <= #argument do
-  local kind, steps, requests
-  kind, steps, requests, position = unpack('>BI4I4', argument, position)
-  if kind == ACQUIRE then
+  local operation, steps, requests
+  operation, steps, requests, position = unpack('>BI4I4', argument, position)
+  if operation == ACQUIRE then
     acquire(steps, requests)
-  elseif kind == REFUND then
-    refund()
   else
     for _ = 1, steps do
-      close(open(kind), kind == CHARGE and 1 or 0)
+      endStep(beginStep(operation), operation == CHARGE and 1 or 0)
     end
   end
 end
-
 return table.concat(reply)

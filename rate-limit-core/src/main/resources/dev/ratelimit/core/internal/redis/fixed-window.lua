@@ -12,12 +12,12 @@ local function fixedWindow()
 
     add = function(c, cost, time)
       if time >= windowOf(c, c.at) then
-        c.used, c.changed = min(c.used + cost, c.largest), true
+        c.used, c.changed = min(c.used + cost, c.maxUsage), true
       end
     end,
 
     refund = function(c, cost, time)
-      if c.used > 0 and time >= windowOf(c, c.at) and (c.born <= time or c.late) then
+      if c.used > 0 and time >= windowOf(c, c.at) and (c.born <= time or c.reported) then
         c.used, c.changed = max(c.used - cost, 0), true
       end
     end,

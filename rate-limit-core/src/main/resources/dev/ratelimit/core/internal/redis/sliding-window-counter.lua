@@ -4,7 +4,7 @@ local function slidingWindowCounter()
     local start = windowOf(c, c.at)
     if time >= start - c.period then
       local window = time >= start and 'used' or 'extra'
-      c[window], c.changed = min(max(c[window] + amount, 0), c.largest), true
+      c[window], c.changed = min(max(c[window] + amount, 0), c.maxUsage), true
     end
   end
 

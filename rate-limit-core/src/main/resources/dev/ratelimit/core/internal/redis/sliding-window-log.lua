@@ -105,8 +105,8 @@ local function slidingWindowLog()
     end,
 
     save = function(c)
-      local dropped = max(c.live, c.size - LONGEST - 1)
-      if c.changed and dropped > 0 then
+      local dropped = c.changed and max(c.live, c.size - LONGEST - 1) or 0
+      if dropped > 0 then
         call('LTRIM', c.key, dropped, -1)
       end
     end,

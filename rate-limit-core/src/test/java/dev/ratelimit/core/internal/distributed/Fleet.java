@@ -18,6 +18,7 @@ final class Fleet {
 
     final ManualTimeSource time =
             new ManualTimeSource(Instant.EPOCH.plus(ofDays(1)).minusSeconds(5));
+    final ManualScheduler scheduler = new ManualScheduler(time);
     final SimulatedRedis redis;
     final List<RateLimiter> limiters = new ArrayList<>();
 
@@ -28,7 +29,7 @@ final class Fleet {
     /** Ready at the start of a window, with all instances counted. */
     Fleet(Policy policy, int size, SimulatedRedis.Fault fault) {
         this.policy = policy;
-        redis = new SimulatedRedis(time, fault);
+        redis = new SimulatedRedis(time, scheduler, fault);
         for (int i = 0; i < size; i++) {
             join();
         }
@@ -37,7 +38,7 @@ final class Fleet {
 
     RateLimiter join() {
         DistributedSettings sharing = new DistributedSettings(ofHours(1), OnFailure.LOCAL, 0, ofMillis(100), 1);
-        DistributedStore store = new DistributedStore(redis.new Connection(), sharing, time, 1 << 20);
+        DistributedStore store = new DistributedStore(redis.new Connection(), sharing, time, 1 << 20, scheduler);
         RateLimiter limiter = RateLimiters.builder()
                 .policy(policy)
                 .store((clock, size) -> store)
@@ -50,13 +51,13 @@ final class Fleet {
 
     void run(int duration, Runnable eachMillisecond) {
         for (long end = millis + duration; millis < end; millis++) {
-            redis.deliverWhatIsDue();
+            scheduler.runDueTasks();
             for (int i = 0; i < stores.size(); i++) {
                 if ((millis + 37L * i) % 250 == 0) {
-                    stores.get(i).link.beat();
+                    stores.get(i).health.check();
                 }
                 if ((millis + 37L * i) % 100 == 0) {
-                    stores.get(i).sync.begin();
+                    stores.get(i).flusher.startRound();
                 }
             }
             eachMillisecond.run();

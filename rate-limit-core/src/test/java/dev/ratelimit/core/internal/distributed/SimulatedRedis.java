@@ -4,18 +4,18 @@ import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.algorithm.CounterSnapshot;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.store.Operation;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
 import java.util.Random;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
 
 /** The shared counter of one client, in memory, behind a network that treats syncs badly. Single-threaded and seeded. */
 final class SimulatedRedis {
@@ -36,42 +36,41 @@ final class SimulatedRedis {
     private final TimeSource time;
     private final Fault fault;
     private final Random random = new Random(42);
-    private final NavigableMap<Long, List<Runnable>> events = new TreeMap<>();
+    private final ManualScheduler scheduler;
     private final Map<Long, Long> windows = new HashMap<>();
     private final Set<Object> instances = new HashSet<>();
     private long level;
     private long levelAt;
     private long sequence;
 
-    SimulatedRedis(TimeSource time, Fault fault) {
+    SimulatedRedis(TimeSource time, ManualScheduler scheduler, Fault fault) {
+        this.scheduler = scheduler;
         this.time = time;
         this.fault = fault;
     }
 
-    void deliverWhatIsDue() {
-        while (!events.isEmpty() && events.firstKey() <= time.epochMicros()) {
-            events.pollFirstEntry().getValue().forEach(Runnable::run);
-        }
-    }
-
     private void later(Runnable event) {
-        events.computeIfAbsent(time.epochMicros() + random.nextInt(300_000), due -> new ArrayList<>())
-                .add(event);
+        scheduler.after(random.nextInt(300_000) * 1000L, event);
     }
 
-    private Reply run(Command call) {
+    private Reply run(Command command, Connection from) {
         long now = time.epochMicros();
         List<Reply.Result> results = new ArrayList<>();
-        for (Command.Step step : call.steps()) {
-            Limit limit = step.limit();
-            if (step.backlog() != null) {
-                add(limit, step.backlog().older(), step.backlog().olderAt());
-                add(limit, step.backlog().newer(), step.backlog().newerAt());
+        for (Command.Step step : command.steps()) {
+            Limit limit = step.request().limit();
+            for (Adjustment adjustment : step.adjustments()) {
+                if (adjustment instanceof Adjustment.UsageReport report && report.sequence() > from.lastReport) {
+                    from.lastReport = report.sequence();
+                    add(limit, report.older(), report.olderAt());
+                    add(limit, report.newer(), report.newerAt());
+                }
             }
+            long cost = step.request().cost();
+            add(limit, 0, now);
             CounterSnapshot before = snapshot(limit, now);
-            boolean charged = call.kind() == Command.Kind.ACQUIRE
-                    && CounterState.of(limit, before).fits(limit, now, step.cost());
-            add(limit, charged ? step.cost() : 0, now);
+            boolean charged = command.operation() == Operation.ACQUIRE
+                    && CounterState.of(limit, before).fits(limit, now, cost);
+            add(limit, charged ? cost : 0, now);
             results.add(new Reply.Result(before, charged ? 1 : 0));
         }
         return new Reply(now, ++sequence, 0, results);
@@ -96,50 +95,53 @@ final class SimulatedRedis {
     final class Connection implements CounterBackend {
 
         private boolean lostTheLast;
+        private long lastReport;
 
         @Override
-        public CompletableFuture<Reply> send(int lane, Command call) {
+        public CompletableFuture<Reply> send(int shard, Command command, BooleanSupplier abandoned) {
             if (down) {
                 return CompletableFuture.failedFuture(new IOException("down"));
             }
-            if (call.kind() == Command.Kind.CHARGE) { // a probe
+            if (command.operation() == Operation.CHARGE) { // a probe
                 return CompletableFuture.completedFuture(new Reply(time.epochMicros(), ++sequence, 0, List.of()));
             }
             calls++;
-            return call.kind() == Command.Kind.PEEK ? sync(call) : CompletableFuture.completedFuture(run(call));
+            return command.operation() == Operation.PEEK
+                    ? sync(command)
+                    : CompletableFuture.completedFuture(run(command, this));
         }
 
-        private CompletableFuture<Reply> sync(Command call) {
+        private CompletableFuture<Reply> sync(Command command) {
             boolean hit = random.nextInt(5) == 0;
             lostTheLast = fault == Fault.LOST && hit && !lostTheLast;
             if ((lostTheLast && random.nextBoolean()) || (fault == Fault.REPEATED && hit)) {
-                run(call);
+                run(command, this);
             }
             if (lostTheLast) {
                 return CompletableFuture.failedFuture(new TimeoutException());
             }
             if (fault != Fault.DELAYED) {
-                return CompletableFuture.completedFuture(run(call));
+                return CompletableFuture.completedFuture(run(command, this));
             }
             CompletableFuture<Reply> answer = new CompletableFuture<>();
             later(() -> {
-                Reply reply = run(call);
+                Reply reply = run(command, this);
                 later(() -> answer.complete(reply));
             });
             return answer;
         }
 
         @Override
-        public CompletableFuture<Headcount> heartbeat() {
+        public CompletableFuture<Instances> heartbeat() {
             if (down) {
                 return CompletableFuture.failedFuture(new IOException("down"));
             }
             boolean joined = instances.add(this);
-            return CompletableFuture.completedFuture(new Headcount(instances.size(), joined));
+            return CompletableFuture.completedFuture(new Instances(instances.size(), joined));
         }
 
         @Override
-        public int lanes() {
+        public int shards() {
             return 1;
         }
 

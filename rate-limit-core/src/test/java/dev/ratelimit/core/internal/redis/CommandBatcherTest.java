@@ -1,35 +1,40 @@
 package dev.ratelimit.core.internal.redis;
 
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.distributed.Command;
 import dev.ratelimit.core.internal.distributed.HashedKey;
-import dev.ratelimit.core.internal.distributed.Reply;
-import java.time.Duration;
+import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.Operation;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class CommandBatcherTest {
 
     private static final Limit LIMIT =
-            Limit.of(Policy.builder("p").limit(1).period(Duration.ofSeconds(1)).build());
-    private static final Command CALL =
-            new Command(Command.Kind.ACQUIRE, List.of(new Command.Step(LIMIT, HashedKey.of("k"), 1, null, 0, false)));
+            Limit.of(Policy.builder("p").limit(1).period(ofSeconds(1)).build());
+    private static final Command COMMAND = new Command(
+            Operation.ACQUIRE,
+            List.of(new Command.Step(new CounterRequest(LIMIT, "k", 1), HashedKey.of("k"), List.of())));
 
     @Test
-    void behindBatchesThatNeverLandTheQueueIsBoundedAndThoseWhoGiveUpMakeRoom() {
-        CommandBatcher lane = new CommandBatcher(batch -> new CompletableFuture<>());
-        List<CompletableFuture<Reply>> accepted = Stream.generate(() -> lane.submit(CALL))
-                .limit(30_000)
-                .filter(reply -> !reply.isCompletedExceptionally())
-                .toList();
-        assertThat(accepted.size()).isBetween(20_000, 20_100);
+    void behindBatchesThatNeverEndTheQueueIsBoundedAndAbandonedCommandsMakeRoom() {
+        CommandBatcher batcher = new CommandBatcher(batch -> new CompletableFuture<>(), nanos -> {});
+        AtomicBoolean abandoned = new AtomicBoolean();
 
-        accepted.forEach(reply -> reply.cancel(false));
-        assertThat(lane.submit(CALL)).isNotDone();
+        long accepted = Stream.generate(() -> batcher.submit(COMMAND, abandoned::get))
+                .limit(30_000)
+                .filter(reply -> !reply.isDone())
+                .count();
+
+        assertThat(accepted).isBetween(20_000L, 20_100L);
+        abandoned.set(true);
+        assertThat(batcher.submit(COMMAND, () -> false)).isNotDone();
     }
 }

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.redis;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.Api;
 import dev.ratelimit.core.Policies;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
@@ -19,6 +20,10 @@ class ClusterStoreTest extends StoreContract {
 
     private static RedisCluster cluster;
     private static App app;
+
+    ClusterStoreTest() {
+        super(Api.BLOCKING);
+    }
 
     @BeforeAll
     static void start() {

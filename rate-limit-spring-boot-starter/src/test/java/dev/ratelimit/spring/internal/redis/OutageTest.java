@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.Race;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiterUnavailableException;
@@ -17,6 +18,8 @@ import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisServer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -128,6 +131,25 @@ class OutageTest {
             long start = System.nanoTime();
             app.close();
             assertThat(ofNanos(System.nanoTime() - start)).isLessThan(ofSeconds(5));
+        }
+    }
+
+    @Test
+    void asynchronousCallsFollowTheTimeoutAndOnFailure() {
+        try (App app = app().policy("strict", "limit=10", "period=366d", "on-failure=refuse")
+                .start()) {
+            redis.signal("STOP");
+
+            CompletableFuture<Decision> strict = app.limiter("strict").tryAcquireAsync("k");
+            List<CompletableFuture<Decision>> calls = Stream.generate(
+                            () -> app.limiter("api").tryAcquireAsync("k"))
+                    .limit(1000)
+                    .toList();
+
+            await().until(() -> calls.stream().allMatch(Future::isDone));
+            assertThat(calls).filteredOn(call -> call.join().allowed()).hasSize(10);
+            assertThat(strict.handle((decision, failure) -> failure).join())
+                    .isInstanceOf(RateLimiterUnavailableException.class);
         }
     }
 

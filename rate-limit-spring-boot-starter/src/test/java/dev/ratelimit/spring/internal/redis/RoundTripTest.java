@@ -82,7 +82,7 @@ class RoundTripTest {
     }
 
     @Test
-    void aGateIsOneRoundTrip() {
+    void severalPoliciesAreOneRoundTrip() {
         List<Claim> claims = Stream.of(Algorithm.values())
                 .map(algorithm ->
                         limiter(yearly(algorithm.toString(), algorithm, 5)).claim("k" + algorithm, 1))
@@ -193,6 +193,37 @@ class RoundTripTest {
     }
 
     @Test
+    void anAsynchronousCallReturnsBeforeRedisAnswersAndCancellingItRefunds() {
+        RateLimiter limiter = limiter(yearly("p", FIXED_WINDOW, 3));
+        REDIS.cli("CLIENT", "PAUSE", "10000", "WRITE");
+        CompletableFuture<Decision> cancelled = limiter.acquireAsync("k", 2);
+        CompletableFuture<Decision> kept = limiter.tryAcquireAsync("k");
+
+        assertThat(cancelled.cancel(false)).isTrue();
+        REDIS.cli("CLIENT", "UNPAUSE");
+
+        assertThat(kept.join().remaining()).isZero();
+        await().until(() -> limiter.peek("k").remaining() == 2);
+    }
+
+    @Test
+    void aContinuationThatBlocksOrCallsTheBlockingApiStallsNobody() {
+        RateLimiter limiter = limiter(yearly("p", FIXED_WINDOW, 100));
+        CompletableFuture<Void> release = new CompletableFuture<>();
+        REDIS.cli("CLIENT", "PAUSE", "10000", "WRITE");
+        CompletableFuture<Void> blocked = limiter.tryAcquireAsync("k").thenRun(release::join);
+        CompletableFuture<Decision> nested = limiter.tryAcquireAsync("k").thenApply(first -> limiter.tryAcquire("k"));
+        REDIS.cli("CLIENT", "UNPAUSE");
+        try {
+            await().until(nested::isDone);
+            assertThat(nested.join().remaining()).isEqualTo(97);
+            assertThat(blocked).isNotDone();
+        } finally {
+            release.complete(null);
+        }
+    }
+
+    @Test
     void anInterruptedCallerIsStillDecidedByRedis() {
         RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 3));
         Thread.currentThread().interrupt();
@@ -232,7 +263,7 @@ class RoundTripTest {
     }
 
     @Test
-    void aGateOfExactAndTolerantPoliciesIsAllOrNone() {
+    void exactAndTolerantPoliciesTogetherAreAllOrNone() {
         RateLimiter exact = limiter(yearly("exact", SLIDING_WINDOW_LOG, 50));
         RateLimiter tolerant = limiter(yearly("tolerant", FIXED_WINDOW, 1000).tolerance(0.1));
         assertThat(Race.run(

@@ -1,0 +1,55 @@
+package dev.ratelimit.core.internal.distributed;
+
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** Sends commands about cached counters, and brings those counters up to date with the replies. */
+final class CounterUpdater {
+
+    private final BackendConnection connection;
+    private final FlushQueue queue;
+
+    CounterUpdater(BackendConnection connection, FlushQueue queue) {
+        this.connection = connection;
+        this.queue = queue;
+    }
+
+    /** The reports that the next command about a counter must carry, so that Redis has all of this instance's usage. */
+    List<Adjustment> reportsOf(CachedCounter locked) {
+        int shard = connection.shardOf(locked.key);
+        return locked.hasUsageToReport() && !connection.breaker.isDown(shard)
+                ? locked.reportsToSend(connection.now(shard))
+                : List.of();
+    }
+
+    /** Sends a command that has one step for each of the counters. */
+    CompletableFuture<Reply> send(int shard, Command command, List<CachedCounter> counters, long deadline) {
+        return connection.send(shard, command, deadline).whenComplete((reply, failure) -> {
+            for (int i = 0; i < counters.size(); i++) {
+                int step = i;
+                CachedCounter counter = counters.get(i);
+                counter.ifCached(() -> {
+                    if (failure == null) {
+                        update(counter, command, step, reply);
+                    }
+                    queue.addIfNeeded(counter);
+                });
+            }
+        });
+    }
+
+    private void update(CachedCounter locked, Command command, int step, Reply reply) {
+        locked.acknowledge(command.steps().get(step).adjustments());
+        if (!staysOnFallback(locked)) {
+            locked.update(command, step, reply);
+        }
+    }
+
+    /**
+     * Just after an outage, Redis shows the shares of other instances as unused until they have written back. A counter
+     * that used the fallback stays on it for that time, or its client could use those shares a second time.
+     */
+    boolean staysOnFallback(CachedCounter locked) {
+        return locked.usedFallback && connection.awaitsWriteBack(connection.shardOf(locked.key));
+    }
+}

@@ -1,0 +1,129 @@
+package dev.ratelimit.core.internal.distributed;
+
+import dev.ratelimit.core.OnFailure;
+import dev.ratelimit.core.RateLimiterUnavailableException;
+import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.algorithm.Receipt;
+import dev.ratelimit.core.internal.store.CounterCacheManager;
+import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.support.Futures;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides without Redis, as each policy's {@link OnFailure} says.
+ *
+ * <p>By default, each of N instances enforces its share of the limit. It does so by adding every charge N times to its
+ * cached counter, as if all the others had admitted the same. For any algorithm, that leaves it 1/N of what remained and
+ * 1/N of the rate. Only the first of the N copies has to fit, which rounds the share up.
+ */
+final class FallbackDecider {
+
+    private final CounterCacheManager<CachedCounter> caches;
+    private final BackendConnection connection;
+    private final CounterUpdater updater;
+    private final FlushQueue queue;
+    private final Receipts receipts;
+
+    FallbackDecider(
+            CounterCacheManager<CachedCounter> caches,
+            BackendConnection connection,
+            CounterUpdater updater,
+            FlushQueue queue,
+            Receipts receipts) {
+        this.caches = caches;
+        this.connection = connection;
+        this.updater = updater;
+        this.queue = queue;
+        this.receipts = receipts;
+    }
+
+    /** Whether these requests must not go to Redis at all, because of an outage or one that has only just ended. */
+    boolean applies(int shard, List<CounterRequest> requests) {
+        return connection.breaker.isDown(shard)
+                || (connection.awaitsWriteBack(shard)
+                        && caches.withLocked(
+                                requests, counters -> counters.stream().anyMatch(updater::staysOnFallback)));
+    }
+
+    /** The future is complete. It has failed with {@link RateLimiterUnavailableException} if a policy refuses without Redis. */
+    CompletableFuture<List<Outcome>> decide(int shard, Operation operation, List<CounterRequest> requests) {
+        return Futures.of(() -> caches.withLocked(requests, counters -> {
+            long now = connection.now(shard);
+            if (operation == Operation.ACQUIRE) {
+                List<Outcome> peeked = decide(Operation.PEEK, requests, counters, now);
+                if (!CounterRequest.allAdmitted(requests, peeked)) {
+                    return peeked;
+                }
+            }
+            return decide(operation, requests, counters, now);
+        }));
+    }
+
+    private List<Outcome> decide(
+            Operation operation, List<CounterRequest> requests, List<CachedCounter> counters, long now) {
+        List<Outcome> outcomes = new ArrayList<>(requests.size());
+        for (int i = 0; i < requests.size(); i++) {
+            Limit limit = requests.get(i).limit();
+            if (limit.onFailure() == OnFailure.LOCAL || operation == Operation.CHARGE) {
+                outcomes.add(decideOnShare(operation, limit, requests.get(i).cost(), counters.get(i), now));
+            } else if (limit.onFailure() == OnFailure.ALLOW || limit.shadow()) {
+                outcomes.add(Outcome.UNLIMITED);
+            } else {
+                throw new RateLimiterUnavailableException();
+            }
+        }
+        return outcomes;
+    }
+
+    private Outcome decideOnShare(Operation operation, Limit limit, long cost, CachedCounter locked, long now) {
+        long scale = Math.min(connection.instances.count(), Math.max(limit.count(), limit.capacity()));
+        Outcome before = locked.state.peek(limit, now, roomNeeded(limit, cost, scale, locked));
+        boolean charges = operation == Operation.CHARGE || (operation == Operation.ACQUIRE && before.fits());
+        if (!charges || cost == 0) {
+            return outcome(before.fits() || charges, before.delay(), before, scale, 0, null);
+        }
+        locked.usedFallback = true;
+        PendingUsage pending = locked.pendingUsage(limit);
+        addCopies(locked, limit, now, pending.total(), scale - pending.scale); // usage admitted within the tolerance
+        pending.scale = scale;
+        addCopies(locked, limit, now, cost, scale);
+        Outcome after = locked.state.peek(
+                limit, now, roomNeeded(limit, operation == Operation.CHARGE ? 1 : cost, scale, locked));
+        pending.add(after.chargedAt(), cost);
+        queue.addIfNeeded(locked);
+        return outcome(true, before.delay(), after, scale, cost, receipts.ofLocalCharge(locked, pending));
+    }
+
+    private static void addCopies(CachedCounter locked, Limit limit, long now, long cost, long copies) {
+        if (copies > 0) {
+            locked.state.add(limit, now, Math.min(cost, limit.maxUsage() / copies + 1) * copies);
+        }
+    }
+
+    /** An untouched share admits one request of any cost that fits the whole limit, or large requests would never pass. */
+    private static long roomNeeded(Limit limit, long cost, long scale, CachedCounter locked) {
+        return !locked.usedFallback || cost > limit.capacity() || cost == 0
+                ? cost
+                : Math.min(limit.capacity(), (cost - 1) * scale + 1);
+    }
+
+    private static Outcome outcome(
+            boolean fits, long delay, Outcome whole, long scale, long charged, @Nullable Receipt receipt) {
+        long remaining = (whole.remaining() + scale - 1) / scale;
+        return new Outcome(
+                fits,
+                remaining,
+                whole.retryAfter(),
+                whole.resetAfter(),
+                delay,
+                whole.now(),
+                whole.chargedAt(),
+                charged,
+                receipt);
+    }
+}

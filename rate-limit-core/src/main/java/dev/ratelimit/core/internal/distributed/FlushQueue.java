@@ -1,0 +1,43 @@
+package dev.ratelimit.core.internal.distributed;
+
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** The counters that have usage to report, each at most once. */
+final class FlushQueue {
+
+    /** Past this, further clients are decided by Redis, which slows their callers down to what Redis can take. */
+    private static final int MAX_SIZE = 50_000;
+
+    private final BackendConnection connection;
+    private final Queue<CachedCounter> counters = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger size = new AtomicInteger();
+
+    FlushQueue(BackendConnection connection) {
+        this.connection = connection;
+    }
+
+    boolean hasRoomFor(CachedCounter locked) {
+        return locked.queued || size.get() < MAX_SIZE;
+    }
+
+    /** Nothing is queued for a shard that is down. The flusher looks for its counters when it is back. */
+    void addIfNeeded(CachedCounter locked) {
+        if (!locked.queued && locked.hasUsageToReport() && !connection.breaker.isDown(connection.shardOf(locked.key))) {
+            locked.queued = true;
+            counters.add(locked);
+            size.incrementAndGet();
+        }
+    }
+
+    int size() {
+        return size.get();
+    }
+
+    /** The caller clears the counter's {@code queued} flag once it has locked it. */
+    CachedCounter remove() {
+        size.decrementAndGet();
+        return counters.remove();
+    }
+}

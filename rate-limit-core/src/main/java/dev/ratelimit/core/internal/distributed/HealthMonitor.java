@@ -1,0 +1,79 @@
+package dev.ratelimit.core.internal.distributed;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.OnFailure;
+import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.Operation;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Sends this instance's heartbeats, and probes failing shards until they are back. */
+final class HealthMonitor {
+
+    static final Duration CHECK_INTERVAL = Duration.ofMillis(250);
+    private static final int CHECKS_PER_HEARTBEAT = 4;
+
+    /** A probe charges a counter of each Redis data type, so it needs what a decision needs: memory, a primary and permission. */
+    private static final List<CounterRequest> PROBES = Stream.of(Algorithm.FIXED_WINDOW, Algorithm.SLIDING_WINDOW_LOG)
+            .map(algorithm -> new Limit("_probe", "_probe", algorithm, 1, 1000, 1, 0, false, 1, 0, OnFailure.REFUSE))
+            .map(limit -> new CounterRequest(limit, "", 1))
+            .toList();
+
+    private final CounterBackend backend;
+    private final BackendConnection connection;
+    private final ShardCircuitBreaker breaker;
+    private final Runnable onRecovery;
+    private long checks;
+
+    HealthMonitor(CounterBackend backend, BackendConnection connection, Runnable onRecovery) {
+        this.backend = backend;
+        this.connection = connection;
+        this.onRecovery = onRecovery;
+        breaker = connection.breaker;
+    }
+
+    /** One thread calls this at every {@link #CHECK_INTERVAL}. */
+    @SuppressWarnings("FutureReturnValueIgnored") // the circuit breaker hears of every failure
+    void check() {
+        boolean heartbeatDue = checks++ % CHECKS_PER_HEARTBEAT == 0;
+        if (heartbeatDue && breaker.isAnyDown()) {
+            backend.connect();
+        }
+        if (heartbeatDue && !breaker.isDown(0)) {
+            connection.heartbeat();
+        }
+        // The shards on one server fail together. Probing all of them spares requests a timeout on each.
+        boolean anySuspect = IntStream.range(0, connection.shards())
+                .anyMatch(shard -> breaker.stateOf(shard) == ShardCircuitBreaker.State.SUSPECT);
+        for (int shard = 0; shard < connection.shards(); shard++) {
+            if (anySuspect || breaker.isDown(shard)) {
+                probe(shard);
+            }
+        }
+    }
+
+    CompletableFuture<?> probe(int shard) {
+        List<Command.Step> steps = PROBES.stream()
+                .map(probe -> new Command.Step(probe, HashedKey.firstOf(shard), List.of()))
+                .toList();
+        return connection
+                .sendEvenIfDown(shard, new Command(Operation.CHARGE, steps), connection.deadline())
+                .thenCompose(reply -> shard == 0 && breaker.isDown(0) ? rejoin() : completedFuture(null))
+                .thenRun(() -> {
+                    if (breaker.probeSucceeded(shard)) {
+                        onRecovery.run();
+                    }
+                });
+    }
+
+    private CompletableFuture<?> rejoin() {
+        connection.instances.rejoin();
+        return connection.heartbeat();
+    }
+}
