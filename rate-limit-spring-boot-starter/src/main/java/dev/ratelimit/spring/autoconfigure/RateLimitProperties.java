@@ -21,6 +21,8 @@ import org.springframework.util.unit.DataSize;
  * @param plan Expression for the name of the caller's plan. It is used by the policies that have plans.
  * @param headers Families of response headers to send. Retry-After is always sent.
  * @param trustedProxies Addresses and CIDR ranges of the proxies that may name the client, or "private".
+ * @param clientAddressHeader Header in which a CDN or proxy names the client, such as CF-Connecting-IP. It is believed
+ *     only from trusted proxies.
  * @param ipv6Prefix Prefix length of the IPv6 network that counts as one client.
  * @param filterOrder Order of the filter that runs after authentication. Defaults to just after Spring Security.
  * @param maxWaiting Maximum number of requests that are held at once. Defaults to 100, or 10000 on virtual threads.
@@ -36,6 +38,7 @@ public record RateLimitProperties(
         @Nullable String plan,
         @DefaultValue({"x-ratelimit", "ietf"}) Set<HeaderFamily> headers,
         @DefaultValue List<String> trustedProxies,
+        @Nullable String clientAddressHeader,
         @DefaultValue("56") int ipv6Prefix,
         @Nullable Integer filterOrder,
         @Nullable Integer maxWaiting,

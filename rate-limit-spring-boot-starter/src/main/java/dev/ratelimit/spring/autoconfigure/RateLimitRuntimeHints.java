@@ -14,6 +14,10 @@ final class RateLimitRuntimeHints implements RuntimeHintsRegistrar {
     public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
         hints.resources().registerPattern("dev/ratelimit/core/internal/redis/*.lua");
         hints.reflection().registerType(ExpressionRoot.class, MemberCategory.INVOKE_PUBLIC_METHODS);
+        hints.reflection()
+                .registerTypeIfPresent(
+                        classLoader,
+                        "org.springframework.web.filter.ForwardedHeaderFilter$ForwardedHeaderExtractingRequest");
         Stream.of(
                         "jakarta.servlet.http.HttpServletRequest",
                         "jakarta.servlet.http.HttpServletResponse",

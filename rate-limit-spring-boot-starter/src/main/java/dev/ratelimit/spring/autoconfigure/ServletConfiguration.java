@@ -1,7 +1,6 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.RateLimitResponder;
-import dev.ratelimit.spring.internal.http.ProxyChain;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.RouteIndex;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
@@ -47,13 +46,9 @@ final class ServletConfiguration {
     }
 
     @Bean("dev.ratelimit.requestViews")
-    ServletRequestViews requestViews(Settings settings, RateLimitHeaders headers, Environment environment) {
-        boolean rfc7239 = environment
-                .getProperty("server.request.header.forwarded.naming", "")
-                .contains("7239");
-        String header = rfc7239 ? ProxyChain.FORWARDED : ProxyChain.X_FORWARDED_FOR;
+    ServletRequestViews requestViews(Settings settings, RateLimitHeaders headers) {
         return new ServletRequestViews(
-                new ClientAddressResolver(settings.trustedProxies, header), settings.properties.ipv6Prefix(), headers);
+                new ClientAddressResolver(settings.proxies()), settings.properties.ipv6Prefix(), headers);
     }
 
     @Bean("dev.ratelimit.responder")

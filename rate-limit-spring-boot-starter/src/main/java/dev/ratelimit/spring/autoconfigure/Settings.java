@@ -3,7 +3,7 @@ package dev.ratelimit.spring.autoconfigure;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.core.internal.distributed.DistributedSettings;
-import dev.ratelimit.core.internal.support.IpRange;
+import dev.ratelimit.spring.internal.http.ProxySettings;
 import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,7 +18,7 @@ final class Settings {
 
     final RateLimitProperties properties;
     final List<ConfiguredPolicy> policies = new ArrayList<>();
-    final List<IpRange> trustedProxies = new ArrayList<>();
+    private final ProxySettings proxies;
 
     private final Environment environment;
 
@@ -31,7 +31,7 @@ final class Settings {
                 policies.add(ConfiguredPolicy.of(name, policy, properties));
             }
         });
-        properties.trustedProxies().forEach(this::trust);
+        proxies = ProxyProperties.read(properties, environment);
         require(
                 "ipv6-prefix",
                 properties.ipv6Prefix(),
@@ -51,16 +51,8 @@ final class Settings {
                 .anyMatch(other -> !other.equals(name) && other.replace("-", "").equals(name));
     }
 
-    private void trust(String proxy) {
-        try {
-            trustedProxies.addAll(
-                    proxy.strip().equalsIgnoreCase("private") ? IpRange.PRIVATE : List.of(IpRange.parse(proxy)));
-        } catch (IllegalArgumentException e) {
-            throw new InvalidRateLimitConfigurationException(
-                    "rate-limit.trusted-proxies",
-                    String.valueOf(e.getMessage()),
-                    "Write it like 10.0.0.7, 10.0.0.0/8 or private");
-        }
+    ProxySettings proxies() {
+        return proxies;
     }
 
     private void checkRedis(RateLimitProperties.Redis redis) {

@@ -200,7 +200,7 @@ class ConfigurationTest {
         Map<String, Object> metadata = JsonParserFactory.getJsonParser()
                 .parseMap(Files.readString(Path.of("target/classes/META-INF/spring-configuration-metadata.json")));
         assertThat((List<?>) metadata.get("properties"))
-                .hasSize(19)
+                .hasSize(20)
                 .allMatch(property -> ((Map<?, ?>) property).containsKey("description"));
     }
 

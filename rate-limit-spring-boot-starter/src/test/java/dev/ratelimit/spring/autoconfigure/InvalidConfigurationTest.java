@@ -83,6 +83,8 @@ class InvalidConfigurationTest {
             store=redis; redis.key-prefix=a; redis.tolerance=10 | such as 0.1
             trusted-proxies=10.0.0.0/33 | 10.0.0.0/33
             ipv6-prefix=129 | from 1 to 128
+            client-address-header=CF-Connecting-IP | Set rate-limit.trusted-proxies
+            client-address-header=X-Real-IP:; trusted-proxies=private | not the name of a header
             local.max-size=100 | with its unit
             plan=#plan | rate-limit.plan
             enabled=false; policies.api.limit=5 | period is required

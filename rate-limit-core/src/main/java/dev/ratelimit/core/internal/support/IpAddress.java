@@ -13,6 +13,9 @@ public record IpAddress(long high, long low) {
     public static final int DEFAULT_IPV6_PREFIX = 56;
 
     private static final long IPV4_MAPPED = 0xffffL << 32;
+    private static final long NAT64 = 0x0064_ff9b;
+    private static final long TEREDO = 0x2001_0000;
+    private static final long SIX_TO_FOUR = 0x2002;
     private static final int LONGEST_SPELLING = 100;
     private static final Pattern SPELLING = Pattern.compile("(\\d{1,3}(?:\\.\\d{1,3}){3})(?::\\d+)?"
             + "|\\[([\\p{XDigit}]*[:.][\\p{XDigit}:.]+)(?:%[^]]*)?](?::\\d+)?"
@@ -23,7 +26,7 @@ public record IpAddress(long high, long low) {
     /** Reads an address with or without port, brackets and zone. Returns null for anything else. */
     public static @Nullable IpAddress parse(String text) {
         long v4 = dottedQuad(text);
-        return v4 >= 0 ? new IpAddress(0, IPV4_MAPPED | v4) : parseAnySpelling(text);
+        return v4 >= 0 ? v4(v4) : parseAnySpelling(text);
     }
 
     /** The commonest spelling, which is read on every request; or -1. */
@@ -62,9 +65,7 @@ public record IpAddress(long high, long low) {
 
     private static IpAddress of(InetAddress address) {
         ByteBuffer bytes = ByteBuffer.wrap(address.getAddress());
-        return bytes.remaining() == 4
-                ? new IpAddress(0, IPV4_MAPPED | Integer.toUnsignedLong(bytes.getInt()))
-                : new IpAddress(bytes.getLong(), bytes.getLong());
+        return bytes.remaining() == 4 ? v4(bytes.getInt()) : new IpAddress(bytes.getLong(), bytes.getLong());
     }
 
     private boolean isV4() {
@@ -82,7 +83,24 @@ public record IpAddress(long high, long low) {
 
     /** What is counted as one client: an IPv4 address, or an IPv6 network. */
     public String client(int ipv6Prefix) {
-        return isV4() ? toString() : network(ipv6Prefix).toV6String() + "/" + ipv6Prefix;
+        IpAddress client = isV4() ? this : embeddedV4();
+        return client != null ? client.toString() : network(ipv6Prefix).toV6String() + "/" + ipv6Prefix;
+    }
+
+    /** The IPv4 client inside a translated or tunnelled address, whose network says nothing about who it is. */
+    private @Nullable IpAddress embeddedV4() {
+        long first32 = high >>> 32;
+        if (first32 == NAT64 && low >>> 32 == 0) {
+            return v4(low);
+        }
+        if (first32 == TEREDO) {
+            return v4(~low);
+        }
+        return high >>> 48 == SIX_TO_FOUR ? v4(high >>> 16) : null;
+    }
+
+    private static IpAddress v4(long last32) {
+        return new IpAddress(0, IPV4_MAPPED | (last32 & 0xffff_ffffL));
     }
 
     @Override

@@ -28,6 +28,10 @@ class IpAddressTest {
         "fe80::1%no-such-interface, ip:fe80::/56",
         "[fe80::1%25eth0]:80, ip:fe80::/56",
         "0:0:0:0:0:0:0:1, ip:::/56",
+        "64:ff9b::192.0.2.1, ip:192.0.2.1",
+        "64:ff9b:1::c633:6402, ip:198.51.100.2",
+        "2002:c000:201:ab00::1, ip:192.0.2.1",
+        "2001:0:4136:e378:8000:63bf:3fff:fdd2, ip:192.0.2.45",
         "2001:db8:0:ab00::/56, ip:2001:db8:0:ab00::/56"
     })
     void everySpellingIsOneClient(String spelling, String key) {

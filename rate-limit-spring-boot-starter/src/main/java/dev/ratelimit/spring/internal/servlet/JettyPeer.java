@@ -2,8 +2,6 @@ package dev.ratelimit.spring.internal.servlet;
 
 import jakarta.servlet.http.HttpServletRequest;
 import java.lang.reflect.Method;
-import java.net.InetSocketAddress;
-import java.net.SocketAddress;
 import java.util.Optional;
 import org.eclipse.jetty.server.ConnectionMetaData;
 import org.eclipse.jetty.server.ForwardedRequestCustomizer;
@@ -25,8 +23,8 @@ final class JettyPeer {
 
     private JettyPeer() {}
 
-    /** The peer, or null if Jetty is not set to handle forwarded headers. */
-    static @Nullable String ifRewritten(HttpServletRequest raw) {
+    /** Returns null if Jetty is not set to handle forwarded headers. */
+    static @Nullable OriginalPeer of(HttpServletRequest raw) {
         Object core = CORE_REQUEST
                 .get(raw.getClass())
                 .map(getter -> ReflectionUtils.invokeMethod(getter, raw))
@@ -35,12 +33,14 @@ final class JettyPeer {
             return null;
         }
         ConnectionMetaData connection = request.getConnectionMetaData();
-        if (connection.getHttpConfiguration().getCustomizer(ForwardedRequestCustomizer.class) == null) {
+        ForwardedRequestCustomizer forwarding =
+                connection.getHttpConfiguration().getCustomizer(ForwardedRequestCustomizer.class);
+        if (forwarding == null) {
             return null;
         }
-        SocketAddress peer = connection.getConnection().getEndPoint().getRemoteSocketAddress();
-        return peer instanceof InetSocketAddress internet
-                ? internet.getAddress().getHostAddress()
-                : "";
+        return new OriginalPeer(
+                OriginalPeer.hostOf(connection.getConnection().getEndPoint().getRemoteSocketAddress()),
+                OriginalPeer.unlessStandard(forwarding.getForwardedForHeader()),
+                true);
     }
 }

@@ -1,45 +1,52 @@
 package dev.ratelimit.spring.internal.servlet;
 
-import jakarta.servlet.ServletRequest;
-import jakarta.servlet.ServletRequestWrapper;
+import dev.ratelimit.spring.internal.http.ProxyChain;
 import jakarta.servlet.http.HttpServletRequest;
-import java.util.Collections;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.BeanWrapperImpl;
 
 /**
- * A request as it came off the connection, before the server or a filter believed any header.
+ * The other end of a request's connection, as it was before the server applied any forwarded header.
  *
- * @param address the other end of the connection
- * @param forwarded the values of the header in which proxies name their clients, joined by commas
- * @param remoteAddressIsForgeable whether the servlet's remote address was taken from the leftmost entry, which the
- *     client can write itself
+ * @param header the header that the server is set to read instead of the standard ones, if any
+ * @param forgeable whether the server has taken the remote address from an entry that the client can write
  */
-record OriginalPeer(String address, String forwarded, boolean remoteAddressIsForgeable) {
+record OriginalPeer(String address, @Nullable String header, boolean forgeable) {
 
-    static OriginalPeer of(HttpServletRequest request, String header) {
-        boolean remoteAddressIsForgeable = false;
-        ServletRequest inner = request;
-        while (inner instanceof ServletRequestWrapper wrapper) {
-            remoteAddressIsForgeable |= isForwardedHeaderFilters(wrapper);
-            inner = wrapper.getRequest();
+    /** Takes the container's own request, without any wrapper. */
+    static OriginalPeer of(HttpServletRequest raw, boolean handledByServer) {
+        TomcatSnapshot tomcat = TomcatSnapshot.find(raw);
+        if (tomcat != null) {
+            return new OriginalPeer(tomcat.peer(), unlessStandard(tomcat.header()), false);
         }
-        HttpServletRequest raw = (HttpServletRequest) inner;
-        if (raw.getAttribute(OriginalPeer.class.getName()) instanceof OriginalPeer beforeTomcatsValve) {
-            return new OriginalPeer(beforeTomcatsValve.address, beforeTomcatsValve.forwarded, remoteAddressIsForgeable);
+        OriginalPeer peer = raw.getClass().getName().startsWith("org.eclipse.jetty.") ? JettyPeer.of(raw) : null;
+        if (peer != null) {
+            return peer;
         }
-        String jettyPeer =
-                raw.getClass().getName().startsWith("org.eclipse.jetty.") ? JettyPeer.ifRewritten(raw) : null;
-        return new OriginalPeer(
-                jettyPeer == null ? raw.getRemoteAddr() : jettyPeer,
-                joined(raw, header),
-                remoteAddressIsForgeable || jettyPeer != null);
+        return isUndertow(raw) ? ofUndertow(raw, handledByServer) : new OriginalPeer(raw.getRemoteAddr(), null, false);
     }
 
-    /** The wrapper is private to the filter, and is the only sign that the filter ran. */
-    private static boolean isForwardedHeaderFilters(ServletRequestWrapper wrapper) {
-        return wrapper.getClass().getName().endsWith("ForwardedHeaderFilter$ForwardedHeaderExtractingRequest");
+    static boolean isUndertow(HttpServletRequest raw) {
+        return raw.getClass().getName().startsWith("io.undertow.");
     }
 
-    static String joined(HttpServletRequest request, String header) {
-        return request.getHeader(header) == null ? "" : String.join(",", Collections.list(request.getHeaders(header)));
+    /** Undertow believes the leftmost entry. It is read by reflection, because only Boot 3 supports it. */
+    private static OriginalPeer ofUndertow(HttpServletRequest raw, boolean handledByServer) {
+        if (raw.getHeader(ProxyChain.X_FORWARDED_FOR) == null) {
+            return new OriginalPeer(raw.getRemoteAddr(), null, false);
+        }
+        String peer = hostOf(new BeanWrapperImpl(raw).getPropertyValue("exchange.connection.peerAddress"));
+        return new OriginalPeer(peer, null, handledByServer || !peer.equals(raw.getRemoteAddr()));
+    }
+
+    static String hostOf(@Nullable Object socketAddress) {
+        return socketAddress instanceof InetSocketAddress internet
+                ? internet.getAddress().getHostAddress()
+                : "";
+    }
+
+    static @Nullable String unlessStandard(@Nullable String header) {
+        return ProxyChain.X_FORWARDED_FOR.equalsIgnoreCase(header) ? null : header;
     }
 }

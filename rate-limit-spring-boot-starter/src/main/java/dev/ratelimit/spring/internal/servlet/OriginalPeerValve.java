@@ -1,11 +1,9 @@
 package dev.ratelimit.spring.internal.servlet;
 
-import dev.ratelimit.spring.internal.http.ProxyChain;
 import jakarta.servlet.ServletContext;
 import jakarta.servlet.ServletException;
 import java.io.IOException;
 import java.util.stream.Stream;
-import org.apache.catalina.Context;
 import org.apache.catalina.Globals;
 import org.apache.catalina.Pipeline;
 import org.apache.catalina.WebResourceRoot;
@@ -15,37 +13,38 @@ import org.apache.catalina.valves.RemoteIpValve;
 import org.apache.catalina.valves.ValveBase;
 import org.springframework.beans.DirectFieldAccessor;
 
-/** Keeps the peer and {@code X-Forwarded-For} as they were, before Tomcat's own valve rewrites both. */
+/** Takes a {@link TomcatSnapshot} of each request. */
 public final class OriginalPeerValve extends ValveBase {
 
-    private OriginalPeerValve() {
+    private final RemoteIpValve remoteIp;
+
+    private OriginalPeerValve(RemoteIpValve remoteIp) {
         super(true);
+        this.remoteIp = remoteIp;
     }
 
     /** Installs it in front of an embedded Tomcat's RemoteIpValve. A standalone Tomcat is shared, and is left alone. */
     public static void install(ServletContext servletContext) {
-        if (!(servletContext.getAttribute(Globals.RESOURCES_ATTR) instanceof WebResourceRoot resources)) {
-            return;
+        if (servletContext.getAttribute(Globals.RESOURCES_ATTR) instanceof WebResourceRoot resources
+                && resources.getContext().getClass().getName().startsWith("org.springframework.boot.")) {
+            Pipeline engine = resources.getContext().getParent().getParent().getPipeline();
+            Stream.of(engine.getValves())
+                    .filter(RemoteIpValve.class::isInstance)
+                    .findFirst()
+                    .ifPresent(remoteIp -> new OriginalPeerValve((RemoteIpValve) remoteIp).prependTo(engine));
         }
-        Context context = resources.getContext();
-        Pipeline engine = context.getParent().getParent().getPipeline();
-        if (context.getClass().getName().startsWith("org.springframework.boot.")
-                && Stream.of(engine.getValves()).anyMatch(RemoteIpValve.class::isInstance)) {
-            OriginalPeerValve valve = new OriginalPeerValve();
-            valve.setContainer(engine.getContainer());
-            valve.setNext(engine.getFirst());
-            // A pipeline can only be added to at its end, and Boot adds Tomcat's valve before any other.
-            new DirectFieldAccessor(engine).setPropertyValue("first", valve);
-        }
+    }
+
+    /** Tomcat's API can only append a valve. If a later Tomcat renames this field, the start fails. */
+    private void prependTo(Pipeline pipeline) {
+        setContainer(pipeline.getContainer());
+        setNext(pipeline.getFirst());
+        new DirectFieldAccessor(pipeline).setPropertyValue("first", this);
     }
 
     @Override
     public void invoke(Request request, Response response) throws IOException, ServletException {
-        String forwarded = OriginalPeer.joined(request, ProxyChain.X_FORWARDED_FOR);
-        if (!forwarded.isEmpty() && request.getAttribute(OriginalPeer.class.getName()) == null) {
-            request.setAttribute(
-                    OriginalPeer.class.getName(), new OriginalPeer(request.getRemoteAddr(), forwarded, false));
-        }
+        TomcatSnapshot.save(request, remoteIp.getRemoteIpHeader());
         getNext().invoke(request, response);
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.internal.support.IpRange;
+import dev.ratelimit.spring.internal.http.ProxySettings;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisServer;
 import java.io.IOException;
@@ -20,6 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.mock.web.MockHttpServletRequest;
@@ -135,9 +137,40 @@ class AddressTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"none", "framework"})
+    void theHeaderThatTomcatIsToldToReadDecides(String strategy) {
+        try (App app = app("tomcat", strategy)
+                .properties("server.tomcat.remoteip.remote-ip-header=X-Real-IP", "rate-limit.trusted-proxies=private")
+                .start()) {
+            assertThat(app.get("/", "X-Real-IP", "203.0.113.7", FORWARDED_FOR, "1.1.1.1")
+                            .body())
+                    .isEqualTo("203.0.113.7");
+            assertThat(clientOf(app, "1.1.1.1")).isEqualTo("127.0.0.1");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            tomcat | web-server | 127.0.0.1 | cf-connecting-ip          | 203.0.113.7             | 203.0.113.7
+            jetty  | framework  | 127.0.0.1 | CloudFront-Viewer-Address | 2001:db8::ab12:b:c:d:443 | 2001:db8::/56
+            tomcat | web-server | 10.0.0.1  | CF-Connecting-IP          | 203.0.113.7             | 127.0.0.1
+            """)
+    void aCdnNamesTheClientIfTheRequestComesFromATrustedProxy(
+            String server, String strategy, String proxy, String header, String value, String client) {
+        try (App app = app(server, strategy)
+                .properties("rate-limit.trusted-proxies=" + proxy, "rate-limit.client-address-header=" + header)
+                .start()) {
+            assertThat(app.get("/", header, value, FORWARDED_FOR, "1.1.1.1").body())
+                    .isEqualTo(client);
+            assertThat(clientOf(app, "1.1.1.1")).isEqualTo("127.0.0.1");
+        }
+    }
+
     @Test
     void whateverAClientWritesTheEntryThatItsProxyAppendsWins() {
-        ClientAddressResolver addresses = new ClientAddressResolver(IpRange.PRIVATE, FORWARDED_FOR);
+        ClientAddressResolver addresses =
+                new ClientAddressResolver(new ProxySettings(IpRange.PRIVATE, null, FORWARDED_FOR, false));
         List<String> pieces = List.of(",", " ", "\"", "10.0.0.1", "1.1.1.1", "[", "::", "unknown", "%", ":80");
         Random random = new Random(3);
         for (int i = 0; i < 5000; i++) {
