@@ -1,10 +1,13 @@
 package dev.ratelimit.spring.internal.servlet;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ratelimit.spring.internal.http.ProxyChain;
 import jakarta.servlet.http.HttpServletRequest;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.BeanWrapperImpl;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
 
 /**
  * The other end of a request's connection, as it was before the server applied any forwarded header.
@@ -36,8 +39,12 @@ record OriginalPeer(String address, @Nullable String header, boolean forgeable) 
         if (raw.getHeader(ProxyChain.X_FORWARDED_FOR) == null) {
             return new OriginalPeer(raw.getRemoteAddr(), null, false);
         }
-        String peer = hostOf(new BeanWrapperImpl(raw).getPropertyValue("exchange.connection.peerAddress"));
+        String peer = hostOf(call(call(call(raw, "getExchange"), "getConnection"), "getPeerAddress"));
         return new OriginalPeer(peer, null, handledByServer || !peer.equals(raw.getRemoteAddr()));
+    }
+
+    private static Object call(Object target, String getter) {
+        return requireNonNull(ReflectionUtils.invokeMethod(ClassUtils.getMethod(target.getClass(), getter), target));
     }
 
     static String hostOf(@Nullable Object socketAddress) {
