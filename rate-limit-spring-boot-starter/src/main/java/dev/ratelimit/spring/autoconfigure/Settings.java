@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import dev.ratelimit.core.internal.distributed.DistributedSettings;
 import dev.ratelimit.spring.internal.http.ProxySettings;
@@ -104,9 +105,7 @@ final class Settings {
     }
 
     int maxWaiting() {
-        boolean virtualThreads = Runtime.version().feature() >= 21
-                && environment.getProperty("spring.threads.virtual.enabled", Boolean.class, false);
-        return requireNonNullElse(properties.maxWaiting(), virtualThreads ? 10_000 : 100);
+        return requireNonNullElseGet(properties.maxWaiting(), () -> ServerThreads.defaultMaxWaiting(environment));
     }
 
     Stream<ConfiguredPolicy> pathPolicies() {

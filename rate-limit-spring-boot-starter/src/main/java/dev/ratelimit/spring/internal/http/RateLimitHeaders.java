@@ -11,16 +11,19 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 
 /** Computes the response headers that describe limits. */
 public final class RateLimitHeaders {
 
     public static final String RETRY_AFTER = "Retry-After";
+    public static final String RESET = "X-RateLimit-Reset";
 
     private static final String LIMIT = "X-RateLimit-Limit";
     private static final String REMAINING = "X-RateLimit-Remaining";
-    private static final String RESET = "X-RateLimit-Reset";
+
     private static final String POLICY = "RateLimit-Policy";
     private static final String STATE = "RateLimit";
 
@@ -33,8 +36,29 @@ public final class RateLimitHeaders {
         this.rules = rules;
     }
 
-    /** Passes each header's name and value to the consumer. */
+    /** Passes the name and value of each header of an admitted request to the consumer. */
     public void describe(List<Decision> decisions, BiConsumer<String, String> headers) {
+        describe(decisions, decision -> true, headers);
+    }
+
+    /**
+     * The headers of a 429. Clients sleep for the times that they find, so only a policy that would refuse a retry
+     * states one. If the cost can never fit, no policy does.
+     */
+    public Map<String, String> ofRefusal(RequestDecisions decisions) {
+        Map<String, String> headers = new LinkedHashMap<>();
+        Optional<Duration> wait = decisions.retryAfter();
+        wait.ifPresent(duration -> headers.put(RETRY_AFTER, retryAfter(duration)));
+        describe(decisions.shown(), decision -> wait.isPresent() && refusesRetry(decision), headers::put);
+        return headers;
+    }
+
+    private static boolean refusesRetry(Decision decision) {
+        return decision.violated() || !decision.retryAfter().orElseThrow().isZero();
+    }
+
+    private void describe(
+            List<Decision> decisions, Predicate<Decision> statesTime, BiConsumer<String, String> headers) {
         List<Decision> listed = tightestOfEachPolicy(decisions);
         Decision tightest = null;
         String policies = "";
@@ -49,15 +73,18 @@ public final class RateLimitHeaders {
             if (style.families().contains(HeaderFamily.IETF)) {
                 String label = distinctLabel(style, listed, i);
                 policies = joined(policies, policyItem(label, decision.policy()));
-                states = joined(states, stateItem(label, decision));
+                states = joined(
+                        states, statesTime.test(decision) ? stateItem(label, decision) : untimedItem(label, decision));
             }
         }
         if (tightest != null) {
             headers.accept(LIMIT, Long.toString(tightest.policy().capacity()));
             headers.accept(REMAINING, Long.toString(tightest.remaining()));
-            headers.accept(
-                    RESET,
-                    Long.toString(tightest.resetAt().plusNanos(999_999_999).getEpochSecond()));
+            if (statesTime.test(tightest)) {
+                headers.accept(
+                        RESET,
+                        Long.toString(tightest.resetAt().plusNanos(999_999_999).getEpochSecond()));
+            }
         }
         if (!policies.isEmpty()) {
             headers.accept(POLICY, policies);
@@ -127,6 +154,10 @@ public final class RateLimitHeaders {
         long seconds =
                 secondsUp(decision.retryAfter().filter(wait -> !wait.isZero()).orElseGet(decision::resetAfter));
         return '"' + label + "\";r=" + remaining + ";t=" + seconds + ";a=" + remaining + ";w=" + seconds;
+    }
+
+    private static String untimedItem(String label, Decision decision) {
+        return '"' + label + "\";r=" + decision.remaining() + ";a=" + decision.remaining();
     }
 
     private static String joined(String list, String item) {

@@ -17,18 +17,18 @@ public final class BlockingEnforcer {
     }
 
     public RuleResults enforce(RuleClaims claims) {
-        Set<String> keys = claims.waitingKeys();
-        if (keys.isEmpty()) {
+        Set<WaitPermits.Holder> holders = claims.holders();
+        if (holders.isEmpty()) {
             return claims.tryAcquire(limiters);
         }
         // The permit is taken before the decision, because a leaky bucket's charge cannot be refunded.
-        if (!permits.tryAcquire(keys)) {
+        if (!permits.tryAcquire(holders)) {
             return claims.withoutWaiting().tryAcquire(limiters);
         }
         try {
             return hold(claims.tryAcquire(limiters));
         } finally {
-            permits.release(keys);
+            permits.release(holders);
         }
     }
 

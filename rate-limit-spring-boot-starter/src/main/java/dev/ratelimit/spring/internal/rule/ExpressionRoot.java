@@ -77,9 +77,18 @@ public final class ExpressionRoot {
         return exception;
     }
 
+    boolean hasCaller() {
+        return request != null || userName() != null;
+    }
+
     String clientKey() {
+        String name = userName();
+        return name == null ? addressKey() : Keys.user(name);
+    }
+
+    private @Nullable String userName() {
         UserResolver.User known = user();
-        return known == null || !StringUtils.hasText(known.name()) ? addressKey() : Keys.user(known.name());
+        return known != null && StringUtils.hasText(known.name()) ? known.name() : null;
     }
 
     String addressKey() {

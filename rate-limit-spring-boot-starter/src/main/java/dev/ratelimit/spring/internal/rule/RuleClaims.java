@@ -11,18 +11,18 @@ public final class RuleClaims {
     private final ExpressionRoot root;
     private final List<Rule> rules;
     private final List<Claim> claims;
-    private final Set<String> waitingKeys;
+    private final Set<WaitPermits.Holder> holders;
 
-    RuleClaims(ExpressionRoot root, List<Rule> rules, List<Claim> claims, Set<String> waitingKeys) {
+    RuleClaims(ExpressionRoot root, List<Rule> rules, List<Claim> claims, Set<WaitPermits.Holder> holders) {
         this.root = root;
         this.rules = rules;
         this.claims = claims;
-        this.waitingKeys = waitingKeys;
+        this.holders = holders;
     }
 
-    /** The keys of the claims that could hold the call. */
-    Set<String> waitingKeys() {
-        return waitingKeys;
+    /** Those whom holding the call would count against. It is empty if no claim can hold the call. */
+    Set<WaitPermits.Holder> holders() {
+        return holders;
     }
 
     /** The same claims, but refused where they would hold the call. */

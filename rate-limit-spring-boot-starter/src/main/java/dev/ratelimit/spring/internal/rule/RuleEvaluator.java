@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.Claim;
+import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.RateLimiter;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -27,7 +28,7 @@ public final class RuleEvaluator {
         ExpressionRoot root = new ExpressionRoot(request, users, variables);
         List<Rule> applied = new ArrayList<>(rules.size());
         List<Claim> claims = new ArrayList<>(rules.size());
-        Set<String> waitingKeys = Set.of();
+        Set<WaitPermits.Holder> holders = Set.of();
         String plan = null;
         for (Rule rule : rules) {
             if (!rule.applies(root)) {
@@ -44,12 +45,23 @@ public final class RuleEvaluator {
             String key = rule.key(root);
             Claim claim = limiter.claim(key, rule.cost(root));
             if (claim.mayWait()) {
-                waitingKeys = new HashSet<>(waitingKeys);
-                waitingKeys.add(key);
+                holders = new HashSet<>(holders);
+                addHolders(holders, rule, key, root);
             }
             applied.add(rule);
             claims.add(claim);
         }
-        return claims.isEmpty() ? null : new RuleClaims(root, applied, claims, waitingKeys);
+        return claims.isEmpty() ? null : new RuleClaims(root, applied, claims, holders);
+    }
+
+    private static void addHolders(Set<WaitPermits.Holder> holders, Rule rule, String key, ExpressionRoot root) {
+        holders.add(
+                new WaitPermits.Holder(WaitPermits.Kind.POLICY, rule.policy().name()));
+        if (!key.equals(Keys.GLOBAL)) {
+            holders.add(new WaitPermits.Holder(WaitPermits.Kind.KEY, key));
+        }
+        if (root.hasCaller()) {
+            holders.add(new WaitPermits.Holder(WaitPermits.Kind.CLIENT, root.clientKey()));
+        }
     }
 }

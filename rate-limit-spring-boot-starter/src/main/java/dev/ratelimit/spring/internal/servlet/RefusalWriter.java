@@ -12,16 +12,35 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.lang.reflect.UndeclaredThrowableException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
+import org.springframework.util.LinkedCaseInsensitiveMap;
 
 /** Answers a refusal with 429, and an unavailable limiter with 503. */
 public final class RefusalWriter {
 
     /** Redis is probed several times a second, so it may well be back by then. */
     private static final Duration RETRY_WHEN_UNAVAILABLE = Duration.ofSeconds(5);
+
+    /** These describe the content that the handler was about to send. */
+    private static final List<String> CONTENT_HEADERS = List.of(
+            "Content-Length",
+            "Content-Type",
+            "Content-Encoding",
+            "Content-Language",
+            "Content-Disposition",
+            "Content-Range",
+            "Content-Location",
+            "Content-Digest",
+            "ETag",
+            "Last-Modified",
+            "Expires");
 
     private final RateLimitHeaders headers;
     private final RateLimitResponder responder;
@@ -54,18 +73,25 @@ public final class RefusalWriter {
     }
 
     void writeHeaders(HttpServletRequest request, HttpServletResponse response, RuntimeException refusal) {
-        response.resetBuffer();
-        response.setHeader("Cache-Control", "no-store");
+        Map<String, String> values;
+        HttpStatus status;
         if (refusal instanceof RateLimitExceededException exceeded) {
             RequestDecisions decisions = RequestState.of(request).decisions();
             decisions.showRefusal(exceeded.decision());
-            response.setStatus(HttpStatus.TOO_MANY_REQUESTS.value());
-            decisions.retryAfter().ifPresent(wait -> setRetryAfter(response, wait));
-            headers.describe(decisions.shown(), response::setHeader);
+            values = headers.ofRefusal(decisions);
+            status = HttpStatus.TOO_MANY_REQUESTS;
         } else {
-            response.setStatus(HttpStatus.SERVICE_UNAVAILABLE.value());
-            setRetryAfter(response, RETRY_WHEN_UNAVAILABLE);
+            values = Map.of(RateLimitHeaders.RETRY_AFTER, RateLimitHeaders.retryAfter(RETRY_WHEN_UNAVAILABLE));
+            status = HttpStatus.SERVICE_UNAVAILABLE;
         }
+        List<String> stale = new ArrayList<>(CONTENT_HEADERS);
+        if (!values.containsKey(RateLimitHeaders.RESET)) {
+            stale.add(RateLimitHeaders.RESET); // an earlier stage may have written it
+        }
+        discard(response, stale);
+        response.setStatus(status.value());
+        response.setHeader("Cache-Control", "no-store");
+        values.forEach(response::setHeader);
         CorsSupport.exposeIfAllowed(response);
     }
 
@@ -78,7 +104,21 @@ public final class RefusalWriter {
         }
     }
 
-    private static void setRetryAfter(HttpServletResponse response, Duration wait) {
-        response.setHeader(RateLimitHeaders.RETRY_AFTER, RateLimitHeaders.retryAfter(wait));
+    /** Discards the body and some headers. Before Servlet 6.1, only a reset of the whole response removes a header. */
+    private static void discard(HttpServletResponse response, List<String> names) {
+        if (names.stream().noneMatch(response::containsHeader)) {
+            response.resetBuffer();
+            return;
+        }
+        Map<String, List<String>> kept = new LinkedCaseInsensitiveMap<>();
+        response.getHeaderNames().forEach(name -> kept.put(name, List.copyOf(response.getHeaders(name))));
+        names.forEach(kept::remove);
+        response.reset();
+        kept.forEach((name, values) -> {
+            Collection<String> restoredByServer = List.copyOf(response.getHeaders(name));
+            values.stream()
+                    .filter(value -> !restoredByServer.contains(value))
+                    .forEach(value -> response.addHeader(name, value));
+        });
     }
 }

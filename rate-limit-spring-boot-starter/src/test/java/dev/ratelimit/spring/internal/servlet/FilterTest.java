@@ -55,7 +55,7 @@ class FilterTest {
                     .containsEntry("x-ratelimit-remaining", List.of("0"))
                     .containsEntry("x-ratelimit-reset", List.of("1798761660"))
                     .containsEntry("ratelimit-policy", List.of("\"api\";q=100;w=60, \"search\";q=5;w=60"))
-                    .containsEntry("ratelimit", List.of("\"api\";r=95;t=3;a=95;w=3, \"search\";r=0;t=12;a=0;w=12"))
+                    .containsEntry("ratelimit", List.of("\"api\";r=95;a=95, \"search\";r=0;t=12;a=0;w=12"))
                     .containsEntry("cache-control", List.of("no-store"))
                     .containsEntry("content-type", List.of("application/problem+json"));
             assertThat(JsonParserFactory.getJsonParser().parseMap(refused.body()))

@@ -65,22 +65,49 @@ class HoldingTest {
                         "period=1500ms",
                         "burst=100",
                         "max-wait=1h")
-                .policy("all", "paths=/all", "key=global", "limit=1", "period=1h", "max-wait=100h")
                 .start()) {
-            WaitPermits permits = app.bean(WaitPermits.class);
             app.get("/key/a");
-            app.get("/all");
             List<CompletableFuture<App.Response>> held = atOnce(app, 2, "/key/a");
             await().pollInterval(ofMillis(5))
                     .until(() -> app.limiter("p").peek(Keys.value("a")).remaining() == 97);
             assertThat(app.get("/key/a").status()).isEqualTo(429);
             assertThat(app.limiter("p").peek(Keys.value("a")).remaining()).isEqualTo(97);
             assertThat(held).map(response -> response.join().status()).containsOnly(200);
+        }
+    }
 
-            assertThat(atOnce(app, 8, "/all")).noneMatch(CompletableFuture::isDone);
-            await().until(() -> permits.waiting() == 8);
-            assertThat(app.get("/all").status()).isEqualTo(429);
-            assertThat(app.statuses(2, "/key/b")).containsExactly(200, 429);
+    /** Sends ten requests at once, and returns how many of them are held. */
+    private static int fill(App app, String path, String address) {
+        WaitPermits permits = app.bean(WaitPermits.class);
+        int before = permits.waiting();
+        app.limiter(path.substring(1)).charge(Keys.GLOBAL, 1);
+        List<CompletableFuture<App.Response>> sent = Stream.generate(
+                        () -> App.sendAsync(app.port(), "GET", path, "", "X-Forwarded-For", address))
+                .limit(10)
+                .toList();
+        await().pollInterval(ofMillis(5))
+                .until(() -> permits.waiting()
+                                - before
+                                + sent.stream()
+                                        .filter(CompletableFuture::isDone)
+                                        .count()
+                        == 10);
+        return permits.waiting() - before;
+    }
+
+    @Test
+    void halfTheServersThreadsMayBeHeldAndNoPolicyOrClientTakesThemAll() {
+        try (App app = App.with(Anything.class)
+                .properties("server.tomcat.threads.max=16", "rate-limit.trusted-proxies=private")
+                .policy("one", "paths=/one", "key=global", "limit=1", "period=1h", "max-wait=100h")
+                .policy("two", "paths=/two", "key=global", "limit=1", "period=1h", "max-wait=100h")
+                .start()) {
+            assertThat(fill(app, "/one", "203.0.113.1")).isEqualTo(6);
+            assertThat(fill(app, "/one", "203.0.113.2")).as("the same policy").isZero();
+            assertThat(fill(app, "/two", "203.0.113.1")).as("the same client").isZero();
+            assertThat(app.get("/unlimited").status()).isEqualTo(200);
+
+            assertThat(fill(app, "/two", "203.0.113.2")).as("what is left").isEqualTo(2);
         }
     }
 
