@@ -22,6 +22,7 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
     static ConfiguredPolicy of(String name, PolicyProperties properties, RateLimitProperties global) {
         String location = "rate-limit.policies." + name;
         checkPaths(location, properties, global);
+        ifSet(properties.cost(), cost -> rejectGroupingDot(location + ".cost", cost.strip()));
         Set<HeaderFamily> headers = properties.headers();
         RuleDefinition definition = new RuleDefinition(
                 Setting.of(location + ".key", properties.key()),
@@ -95,7 +96,19 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
         }
     }
 
+    /** YAML reads 1.000 as the number 1.0, but in many countries it means a thousand. */
+    private static void rejectGroupingDot(String location, String number) {
+        if (number.matches("[1-9]\\d{0,2}\\.0+")) {
+            String digits = number.substring(0, number.indexOf('.'));
+            throw new InvalidRateLimitConfigurationException(
+                    location,
+                    number + " is ambiguous, because the dot could separate thousands",
+                    "Write " + digits + " or " + digits + "000, without a dot");
+        }
+    }
+
     private static long whole(String location, BigDecimal amount) {
+        rejectGroupingDot(location, amount.toString());
         try {
             return amount.longValueExact();
         } catch (ArithmeticException e) {

@@ -18,6 +18,8 @@ import org.springframework.core.env.StandardEnvironment;
  */
 final class PolicyEnvironmentVariables {
 
+    static final String SOURCE = "rateLimitPolicyVariables";
+
     private static final Pattern OURS = Pattern.compile("RATE_?LIMIT_POLICIES_(.*)", Pattern.CASE_INSENSITIVE);
     private static final Pattern SETTING =
             Pattern.compile("(?<policy>.+?)_(?:plans_(?<plan>.+?)_)?(?<setting>unlimited|" + settingNames()
@@ -36,9 +38,7 @@ final class PolicyEnvironmentVariables {
                     properties.put(propertyOf(variable, ours.group(1)), value);
                 }
             });
-            environment
-                    .getPropertySources()
-                    .addAfter(system, new MapPropertySource("rateLimitPolicyVariables", properties));
+            environment.getPropertySources().addAfter(system, new MapPropertySource(SOURCE, properties));
         }
     }
 

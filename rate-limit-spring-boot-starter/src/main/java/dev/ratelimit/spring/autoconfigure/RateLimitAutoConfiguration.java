@@ -60,7 +60,10 @@ public final class RateLimitAutoConfiguration {
 
     @Bean("dev.ratelimit.policyVariables")
     static BeanFactoryPostProcessor policyVariables(ConfigurableEnvironment environment) {
-        return beans -> PolicyEnvironmentVariables.translate(environment);
+        return beans -> {
+            PolicyEnvironmentVariables.translate(environment);
+            PolicyNameCheck.check(environment);
+        };
     }
 
     @Bean("dev.ratelimit.settings")

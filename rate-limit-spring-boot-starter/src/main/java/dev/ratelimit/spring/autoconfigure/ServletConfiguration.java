@@ -1,7 +1,10 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.RateLimitResponder;
+import dev.ratelimit.spring.internal.actuate.HealthEndpointPaths;
+import dev.ratelimit.spring.internal.http.HealthPaths;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.http.Route;
 import dev.ratelimit.spring.internal.http.RouteIndex;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
@@ -9,17 +12,22 @@ import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.servlet.ClientAddressResolver;
 import dev.ratelimit.spring.internal.servlet.CorsSupport;
 import dev.ratelimit.spring.internal.servlet.ExposeHeadersInterceptor;
+import dev.ratelimit.spring.internal.servlet.HandlerPaths;
 import dev.ratelimit.spring.internal.servlet.MvcCorsSource;
 import dev.ratelimit.spring.internal.servlet.OriginalPeerValve;
+import dev.ratelimit.spring.internal.servlet.PathLimiter;
 import dev.ratelimit.spring.internal.servlet.ProblemResponder;
 import dev.ratelimit.spring.internal.servlet.RateLimitFilter;
 import dev.ratelimit.spring.internal.servlet.RefusalExceptionResolver;
 import dev.ratelimit.spring.internal.servlet.RefusalWriter;
 import dev.ratelimit.spring.internal.servlet.ServletRequestViews;
 import jakarta.servlet.DispatcherType;
+import java.util.List;
 import org.apache.catalina.valves.RemoteIpValve;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
+import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -70,39 +78,61 @@ final class ServletConfiguration {
         return new FilterRoutes(settings, rules, parser, beans.containsBean("springSecurityFilterChain"), environment);
     }
 
-    @Bean("dev.ratelimit.filter")
-    @ConditionalOnMissingBean(name = "dev.ratelimit.filter")
-    FilterRegistrationBean<RateLimitFilter> filter(
-            FilterRoutes routes,
+    @Bean("dev.ratelimit.filterFactory")
+    FilterFactory filterFactory(
+            ObjectProvider<HealthPaths> healthPaths,
             RuleEvaluator evaluator,
             BlockingEnforcer enforcer,
             ServletRequestViews views,
             RefusalWriter refusals) {
-        RateLimitFilter filter =
-                new RateLimitFilter(new RouteIndex(routes.first), evaluator, enforcer, views, refusals);
-        return registration(filter, routes.firstOrder);
+        HealthPaths health = healthPaths.getIfAvailable(() -> new HealthPaths(List::of));
+        return routes -> new RateLimitFilter(
+                new PathLimiter(new RouteIndex(routes), health, evaluator, enforcer, views), refusals);
+    }
+
+    @Bean("dev.ratelimit.filter")
+    @ConditionalOnMissingBean(name = "dev.ratelimit.filter")
+    FilterRegistrationBean<RateLimitFilter> filter(FilterRoutes routes, FilterFactory filters) {
+        return registration(filters.create(routes.first), routes.firstOrder);
     }
 
     @Bean("dev.ratelimit.afterAuthenticationFilter")
     @ConditionalOnMissingBean(name = "dev.ratelimit.afterAuthenticationFilter")
-    FilterRegistrationBean<RateLimitFilter> afterAuthenticationFilter(
-            FilterRoutes routes,
-            RuleEvaluator evaluator,
-            BlockingEnforcer enforcer,
-            ServletRequestViews views,
-            RefusalWriter refusals) {
-        RateLimitFilter filter =
-                new RateLimitFilter(new RouteIndex(routes.afterAuthentication), evaluator, enforcer, views, refusals);
-        FilterRegistrationBean<RateLimitFilter> registration = registration(filter, routes.afterAuthenticationOrder);
+    FilterRegistrationBean<RateLimitFilter> afterAuthenticationFilter(FilterRoutes routes, FilterFactory filters) {
+        FilterRegistrationBean<RateLimitFilter> registration =
+                registration(filters.create(routes.afterAuthentication), routes.afterAuthenticationOrder);
         registration.setEnabled(!routes.afterAuthentication.isEmpty());
         return registration;
+    }
+
+    @Bean("dev.ratelimit.pathValidator")
+    PathValidator pathValidator(Settings settings, Environment environment, ObjectProvider<HandlerPaths> handlers) {
+        HandlerPaths mvc = handlers.getIfAvailable();
+        return new PathValidator(settings, environment, mvc == null ? List::of : mvc::get);
     }
 
     private static FilterRegistrationBean<RateLimitFilter> registration(RateLimitFilter filter, int order) {
         FilterRegistrationBean<RateLimitFilter> registration = new FilterRegistrationBean<>(filter);
         registration.setOrder(order);
-        registration.setDispatcherTypes(DispatcherType.REQUEST);
+        registration.setDispatcherTypes(DispatcherType.REQUEST, DispatcherType.FORWARD, DispatcherType.ASYNC);
         return registration;
+    }
+
+    interface FilterFactory {
+
+        RateLimitFilter create(List<Route> routes);
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(ManagementPortType.class)
+    static final class Actuator {
+
+        @Bean("dev.ratelimit.healthPaths")
+        HealthPaths healthPaths(ObjectProvider<PathMappedEndpoints> endpoints, Environment environment) {
+            return new HealthPaths(() -> endpoints.stream()
+                    .flatMap(mapped -> HealthEndpointPaths.of(mapped, environment).stream())
+                    .toList());
+        }
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -119,6 +149,11 @@ final class ServletConfiguration {
         MvcCorsSource mvcCors(ObjectProvider<HandlerMapping> mappings) {
             return new MvcCorsSource(
                     SingletonSupplier.of(() -> mappings.orderedStream().toList()));
+        }
+
+        @Bean("dev.ratelimit.handlerPaths")
+        HandlerPaths handlerPaths(ObjectProvider<HandlerMapping> mappings) {
+            return new HandlerPaths(() -> mappings.stream().toList());
         }
 
         @Bean("dev.ratelimit.headerExposer")

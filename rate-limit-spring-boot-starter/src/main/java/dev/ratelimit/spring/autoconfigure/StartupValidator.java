@@ -27,6 +27,14 @@ record StartupValidator(
     @Override
     public void afterSingletonsInstantiated() {
         advisor.checkAllBeans();
+        if (settings.properties.enabled()
+                && settings.usesRedis()
+                && !limiters.status().store().equals("redis")) {
+            throw new InvalidRateLimitConfigurationException(
+                    "rate-limit.store",
+                    "it is redis, but the application's own RateLimiters bean counts in this process only",
+                    "Remove that bean, and call update(policy) on the provided one to add policies in code");
+        }
         if (reactive) {
             Stream.concat(settings.pathPolicies().map(ConfiguredPolicy::location), methodRules.handlers())
                     .findFirst()

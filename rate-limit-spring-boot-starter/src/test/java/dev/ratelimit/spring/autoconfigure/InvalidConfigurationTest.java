@@ -3,7 +3,9 @@ package dev.ratelimit.spring.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.spring.RateLimited;
+import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
 import java.net.URL;
 import java.net.URLClassLoader;
@@ -22,7 +24,10 @@ import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.context.annotation.Bean;
 import org.springframework.stereotype.Controller;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RestController;
 
 /** Each wrong setting stops the start with a failure analysis that names its location and its fix. */
 @ExtendWith(OutputCaptureExtension.class)
@@ -45,6 +50,15 @@ class InvalidConfigurationTest {
             period: soon | 'soon' is not a duration | 500ms
             limit: 2.5 | api.limit: 2.5 | whole number
             limit: 0 | limit is 0 | from 1
+            limit: 1.000 | api.limit: 1.0 is ambiguous | Write 1 or 1000
+            limit: "10.000" | api.limit: 10.000 is ambiguous | Write 10 or 10000
+            cost: 1.000 | api.cost: 1.0 is ambiguous | Write 1 or 1000
+            paths: .* | regular expression | Write /**
+            paths: /x/.* | regular expression | Write /x/**
+            paths: ^/x/[0-9]+$ | regular expression | Write /x/*
+            exclude-paths: /x/.+ | api.exclude-paths | Write /x/**
+            paths: /x/:id | '/x/:id' | Write /x/{id}
+            paths: /x?q=1 | query | Write /x
             key: #tenant | api.key: the value is blank | YAML
             when: #tenant | api.when: the value is blank | YAML
             key: "#tenant" | #tenant is unknown | /{name}
@@ -88,6 +102,8 @@ class InvalidConfigurationTest {
             local.max-size=100 | with its unit
             plan=#plan | rate-limit.plan
             enabled=false; policies.api.limit=5 | period is required
+            policies.sign-up.limit=5; policies.sign-up.period=1m; policies.signup.limit=9; policies.signup.period=1m | sign-up and signup
+            policies.a.limit=5; policies.a.period=1m; policies.a.plans.pro-max.limit=6; policies.a.plans.promax.limit=7 | pro-max and promax
             policies.myApi.limit=5; policies.myApi.period=1m | name must match
             policies.api.limit=5; policies.api.period=1m; policies.api.methods=GET | without paths
             """)
@@ -130,6 +146,60 @@ class InvalidConfigurationTest {
                     .policy("paths", "limit=1", "period=1m", "paths=/**");
             assertAnalysed(builder, log, "Misconfigured.call(List)", expected);
         }
+    }
+
+    @RestController
+    static class Items {
+
+        @GetMapping({"/api/items", "/shop/offers", "/report.pdf", "/jobs/:run"})
+        void items() {}
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            /store/api/**     | server.servlet.context-path=/store | Write /api/**
+            /api.*            | unused=                            | Write /api/**
+            /actuator/**      | management.server.port=0; management.server.address=127.0.0.1 | management port
+            """)
+    void inAPathThatNoRequestWouldMatch(String path, String setting, String expected, CapturedOutput log) {
+        assertAnalysed(
+                App.with(Items.class, Anything.class)
+                        .properties(setting.split("; "))
+                        .policy("p", "paths=" + path, "limit=1", "period=1m"),
+                log,
+                "p.paths",
+                expected);
+    }
+
+    @Test
+    void aSuspiciousPathThatMatchesAHandlerStarts() {
+        try (App app = App.with(Items.class)
+                .properties("server.servlet.context-path=/shop")
+                .yaml(
+                        "rate-limit.policies.p: {paths: [/shop/**, /report.*, '/jobs/:run', '/n/{id:[0-9]+}'], limit: 1e3, period: 1m}")
+                .start()) {
+            assertThat(Stream.of("/shop/shop/offers", "/shop/report.pdf", "/shop/jobs/:run"))
+                    .map(path -> app.get(path).header("X-RateLimit-Remaining"))
+                    .containsExactly("999", "998", "997");
+        }
+    }
+
+    static class OwnLimiters {
+
+        @Bean
+        RateLimiters own() {
+            return RateLimiters.builder().build();
+        }
+    }
+
+    @Test
+    void inOwnLimitersThatWouldNotUseRedis(CapturedOutput log) {
+        assertAnalysed(
+                App.with(OwnLimiters.class)
+                        .withoutWeb()
+                        .properties("rate-limit.store=redis", "spring.application.name=a"),
+                log,
+                "own RateLimiters bean");
     }
 
     @ConfigurationProperties(prefix = "shop", ignoreUnknownFields = false)

@@ -132,6 +132,7 @@ public final class App implements AutoCloseable {
                 "logging.level.dev.ratelimit", "info"));
         private final Set<String> excluded = new HashSet<>(List.of(
                 "jetty.autoconfigure.servlet.JettyServletWebServerAutoConfiguration",
+                "jetty.autoconfigure.actuate.web.server.JettyServletManagementContextAutoConfiguration",
                 "data.redis.autoconfigure.DataRedisAutoConfiguration",
                 "security.autoconfigure.UserDetailsServiceAutoConfiguration",
                 "security.autoconfigure.actuate.web.servlet.ManagementWebSecurityAutoConfiguration",

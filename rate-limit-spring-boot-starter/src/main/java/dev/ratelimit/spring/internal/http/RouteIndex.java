@@ -43,8 +43,20 @@ public final class RouteIndex {
         return rules;
     }
 
+    /** Keeps the rules that match a health probe by naming its path, and not just by a wildcard. */
+    public List<Rule> naming(HealthPaths health, List<Rule> rules, RequestPaths paths) {
+        return rules.stream()
+                .filter(rule -> paths.matchesAny(
+                        patternsOf(rule).stream().filter(health::areNamedBy).toList()))
+                .toList();
+    }
+
     public Variables variables(RequestPaths paths) {
-        return (rule, name) -> paths.variable(requireNonNull(byRule.get(rule)).paths(), name);
+        return (rule, name) -> paths.variable(patternsOf(rule), name);
+    }
+
+    private List<RoutePattern> patternsOf(Rule rule) {
+        return requireNonNull(byRule.get(rule)).paths();
     }
 
     private List<Route> candidates(String path) {
