@@ -12,6 +12,8 @@ import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.servlet.ClientAddressResolver;
 import dev.ratelimit.spring.internal.servlet.CorsSupport;
 import dev.ratelimit.spring.internal.servlet.ExposeHeadersInterceptor;
+import dev.ratelimit.spring.internal.servlet.FormRequest;
+import dev.ratelimit.spring.internal.servlet.HandlerArguments;
 import dev.ratelimit.spring.internal.servlet.HandlerPaths;
 import dev.ratelimit.spring.internal.servlet.MvcCorsSource;
 import dev.ratelimit.spring.internal.servlet.OriginalPeerValve;
@@ -26,6 +28,7 @@ import java.util.List;
 import org.apache.catalina.valves.RemoteIpValve;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
 import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -35,12 +38,15 @@ import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.boot.web.servlet.ServletContextInitializer;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.core.convert.ConversionService;
+import org.springframework.core.convert.support.DefaultConversionService;
 import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.servlet.DispatcherServlet;
 import org.springframework.web.servlet.HandlerExceptionResolver;
 import org.springframework.web.servlet.HandlerMapping;
 import org.springframework.web.servlet.handler.MappedInterceptor;
+import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMapping;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** The filters, and the beans that write a 429. */
@@ -54,9 +60,13 @@ final class ServletConfiguration {
     }
 
     @Bean("dev.ratelimit.requestViews")
-    ServletRequestViews requestViews(Settings settings, RateLimitHeaders headers) {
+    ServletRequestViews requestViews(
+            Settings settings, RateLimitHeaders headers, ObjectProvider<ServletRequestViews.Conversion> conversion) {
         return new ServletRequestViews(
-                new ClientAddressResolver(settings.proxies()), settings.properties.ipv6Prefix(), headers);
+                new ClientAddressResolver(settings.proxies()),
+                settings.properties.ipv6Prefix(),
+                headers,
+                conversion.getIfAvailable(() -> ServletRequestViews.Conversion.NONE));
     }
 
     @Bean("dev.ratelimit.responder")
@@ -84,10 +94,12 @@ final class ServletConfiguration {
             RuleEvaluator evaluator,
             BlockingEnforcer enforcer,
             ServletRequestViews views,
-            RefusalWriter refusals) {
+            RefusalWriter refusals,
+            Environment environment) {
+        FormRequest.Limits formLimits = ServerLimits.ofForms(environment);
         HealthPaths health = healthPaths.getIfAvailable(() -> new HealthPaths(List::of));
         return routes -> new RateLimitFilter(
-                new PathLimiter(new RouteIndex(routes), health, evaluator, enforcer, views), refusals);
+                new PathLimiter(new RouteIndex(routes), health, evaluator, enforcer, views), refusals, formLimits);
     }
 
     @Bean("dev.ratelimit.filter")
@@ -149,6 +161,15 @@ final class ServletConfiguration {
         MvcCorsSource mvcCors(ObjectProvider<HandlerMapping> mappings) {
             return new MvcCorsSource(
                     SingletonSupplier.of(() -> mappings.orderedStream().toList()));
+        }
+
+        @Bean("dev.ratelimit.handlerArguments")
+        HandlerArguments handlerArguments(
+                ObjectProvider<RequestMappingInfoHandlerMapping> mappings,
+                @Qualifier("mvcConversionService") ObjectProvider<ConversionService> conversions) {
+            return new HandlerArguments(
+                    mappings::orderedStream,
+                    () -> conversions.getIfAvailable(DefaultConversionService::getSharedInstance));
         }
 
         @Bean("dev.ratelimit.handlerPaths")

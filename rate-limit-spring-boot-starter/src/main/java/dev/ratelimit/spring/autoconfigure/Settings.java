@@ -105,7 +105,7 @@ final class Settings {
     }
 
     int maxWaiting() {
-        return requireNonNullElseGet(properties.maxWaiting(), () -> ServerThreads.defaultMaxWaiting(environment));
+        return requireNonNullElseGet(properties.maxWaiting(), () -> ServerLimits.defaultMaxWaiting(environment));
     }
 
     Stream<ConfiguredPolicy> pathPolicies() {

@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.StringUtils;
 
 /** The routes of one filter, indexed by the literal start of their paths, so that a request is tested against few. */
@@ -52,7 +53,17 @@ public final class RouteIndex {
     }
 
     public Variables variables(RequestPaths paths) {
-        return (rule, name) -> paths.variable(patternsOf(rule), name);
+        return new Variables() {
+            @Override
+            public @Nullable Object get(Rule rule, String name) {
+                return paths.variable(patternsOf(rule), name);
+            }
+
+            @Override
+            public boolean arePathVariables() {
+                return true;
+            }
+        };
     }
 
     private List<RoutePattern> patternsOf(Rule rule) {

@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.core.internal.support.IpRange;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.StringUtils;
 
@@ -19,6 +20,7 @@ public final class ExpressionRoot {
     private final Variables variables;
     private UserResolver.@Nullable User user;
     private boolean userIsKnown;
+    private boolean readingKey;
     private int status;
     private @Nullable Throwable exception;
 
@@ -38,11 +40,11 @@ public final class ExpressionRoot {
     }
 
     public @Nullable String header(String name) {
-        return request == null ? null : request.header(name);
+        return request == null ? null : forKey(RequestView.Part.HEADER, name, request.header(name));
     }
 
     public @Nullable String param(String name) {
-        return request == null ? null : request.param(name);
+        return request == null ? null : forKey(RequestView.Part.PARAMETER, name, request.param(name));
     }
 
     public boolean from(String range) {
@@ -95,8 +97,28 @@ public final class ExpressionRoot {
         return request == null ? Keys.GLOBAL : "ip:" + request.countedAddress();
     }
 
-    Variables variables() {
-        return variables;
+    @Nullable
+    Object variable(Rule rule, String name) {
+        Object value = variables.get(rule, name);
+        return variables.arePathVariables() ? forKey(RequestView.Part.PATH_VARIABLE, name, (String) value) : value;
+    }
+
+    /** Evaluates a key. Only a key sees values as the handler reads them, since a condition compares their text. */
+    String readingKey(Supplier<String> key) {
+        readingKey = true;
+        try {
+            return key.get();
+        } finally {
+            readingKey = false;
+        }
+    }
+
+    private @Nullable String forKey(RequestView.Part part, String name, @Nullable String text) {
+        return readingKey && request != null && text != null ? request.asHandlerReads(part, name, text) : text;
+    }
+
+    boolean hasResult() {
+        return status != 0;
     }
 
     /** Read once, so that it is still known after the thread's security context has been cleared. */

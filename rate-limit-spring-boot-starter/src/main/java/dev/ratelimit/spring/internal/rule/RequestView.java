@@ -21,6 +21,11 @@ public interface RequestView {
     @Nullable
     String param(String name);
 
+    /** One spelling for all the texts that the handler reads as the same value, such as "7" for "07" and a long. */
+    default String asHandlerReads(Part part, String name, String text) {
+        return text;
+    }
+
     /** Null if the client has no IP address, as on a Unix socket. */
     @Nullable
     IpAddress address();
@@ -32,6 +37,13 @@ public interface RequestView {
     Principal principal();
 
     boolean isUserInRole(String role);
+
+    /** Where in a request a value is. */
+    enum Part {
+        PATH_VARIABLE,
+        PARAMETER,
+        HEADER
+    }
 
     /** Finds the request of the calling thread. */
     @FunctionalInterface

@@ -104,7 +104,8 @@ public final class Rule {
             case IP -> root.addressKey();
             case GLOBAL -> Keys.GLOBAL;
             case EXPRESSION -> {
-                String value = requireNonNull(key).evaluate(root, this, ExpressionValues::key, "");
+                String value =
+                        root.readingKey(() -> requireNonNull(key).evaluate(root, this, ExpressionValues::key, ""));
                 yield value.isEmpty() ? root.clientKey() : value;
             }
         };

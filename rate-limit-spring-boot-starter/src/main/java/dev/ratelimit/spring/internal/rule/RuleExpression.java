@@ -41,13 +41,16 @@ final class RuleExpression {
         StandardEvaluationContext context = new StandardEvaluationContext(root) {
             @Override
             public @Nullable Object lookupVariable(String name) {
-                return root.variables().get(rule, name);
+                return root.variable(rule, name);
             }
         };
         shared.applyDelegatesTo(context);
         try {
             return conversion.apply(expression.getValue(context));
         } catch (RuntimeException e) {
+            if (!root.hasResult()) {
+                UnreadableRequestException.rethrowFrom(e);
+            }
             report(e);
             return fallback;
         }

@@ -8,4 +8,9 @@ public interface Variables {
 
     @Nullable
     Object get(Rule rule, String name);
+
+    /** Path variables are text, which the handler may go on to convert. */
+    default boolean arePathVariables() {
+        return false;
+    }
 }

@@ -8,16 +8,19 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import org.springframework.core.NestedExceptionUtils;
 
 /** Applies the policies that have paths. The first such filter also completes the request when it ends. */
 public final class RateLimitFilter implements Filter {
 
     private final PathLimiter limiter;
     private final RefusalWriter refusals;
+    private final FormRequest.Limits formLimits;
 
-    public RateLimitFilter(PathLimiter limiter, RefusalWriter refusals) {
+    public RateLimitFilter(PathLimiter limiter, RefusalWriter refusals, FormRequest.Limits formLimits) {
         this.limiter = limiter;
         this.refusals = refusals;
+        this.formLimits = formLimits;
     }
 
     @Override
@@ -27,23 +30,39 @@ public final class RateLimitFilter implements Filter {
         HttpServletResponse response = (HttpServletResponse) servletResponse;
         RequestState state = RequestState.of(request);
         boolean first = state.completion().startObserving();
+        if (first) {
+            request = FormRequest.wrapIfForm(request, formLimits);
+        }
         boolean failed = false;
         try {
             limiter.limit(request, response, state);
             chain.doFilter(request, response);
         } catch (Throwable thrown) {
-            RuntimeException refusal = RefusalWriter.refusalIn(thrown);
-            if (refusal == null || response.isCommitted()) {
+            if (response.isCommitted() || !answer(request, response, thrown)) {
                 state.failed(thrown);
                 failed = true;
                 throw thrown;
             }
-            refusals.write(request, response, refusal);
         } finally {
             if (first) {
                 complete(request, response, state, failed);
             }
         }
+    }
+
+    /** Answers the limiter's own exceptions, and returns false for any other. */
+    private boolean answer(HttpServletRequest request, HttpServletResponse response, Throwable thrown)
+            throws IOException {
+        RuntimeException refusal = RefusalWriter.refusalIn(thrown);
+        if (refusal != null) {
+            refusals.write(request, response, refusal);
+            return true;
+        }
+        if (NestedExceptionUtils.getMostSpecificCause(thrown) instanceof InvalidFormException form) {
+            response.sendError(form.getStatusCode().value());
+            return true;
+        }
+        return false;
     }
 
     /** If the request failed, an exception is on its way to the container, which will answer 500. */

@@ -30,7 +30,7 @@ final class ServletPaths {
     }
 
     /** Restores Spring's cached path afterwards, since a later filter may wrap the request and change its path. */
-    private static PathContainer routed(HttpServletRequest request) {
+    static PathContainer routed(HttpServletRequest request) {
         RequestPath cached = (RequestPath) request.getAttribute(ServletRequestPathUtils.PATH_ATTRIBUTE);
         PathContainer routed = ServletRequestPathUtils.parseAndCache(request).pathWithinApplication();
         ServletRequestPathUtils.setParsedRequestPath(cached, request);

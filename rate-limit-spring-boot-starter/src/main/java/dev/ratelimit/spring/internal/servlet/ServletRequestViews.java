@@ -23,8 +23,11 @@ public final class ServletRequestViews implements RequestView.Source {
     private final ClientAddressResolver addresses;
     private final int ipv6Prefix;
     private final RateLimitHeaders headers;
+    private final Conversion conversion;
 
-    public ServletRequestViews(ClientAddressResolver addresses, int ipv6Prefix, RateLimitHeaders headers) {
+    public ServletRequestViews(
+            ClientAddressResolver addresses, int ipv6Prefix, RateLimitHeaders headers, Conversion conversion) {
+        this.conversion = conversion;
         this.addresses = addresses;
         this.ipv6Prefix = ipv6Prefix;
         this.headers = headers;
@@ -49,6 +52,15 @@ public final class ServletRequestViews implements RequestView.Source {
         return new View(request, response, state);
     }
 
+    /** Implements {@link RequestView#asHandlerReads}, which needs Spring MVC. */
+    @FunctionalInterface
+    public interface Conversion {
+
+        Conversion NONE = (request, part, name, text) -> text;
+
+        String apply(HttpServletRequest request, RequestView.Part part, String name, String text);
+    }
+
     private final class View implements TrackedRequest {
 
         private final HttpServletRequest request;
@@ -64,7 +76,7 @@ public final class ServletRequestViews implements RequestView.Source {
 
         @Override
         public Object request() {
-            return request;
+            return new ExpressionRequest(request);
         }
 
         @Override
@@ -79,7 +91,12 @@ public final class ServletRequestViews implements RequestView.Source {
 
         @Override
         public @Nullable String param(String name) {
-            return request.getParameter(name);
+            return new ExpressionRequest(request).getParameter(name);
+        }
+
+        @Override
+        public String asHandlerReads(Part part, String name, String text) {
+            return conversion.apply(request, part, name, text);
         }
 
         @Override
