@@ -95,11 +95,15 @@ final class ServletConfiguration {
             BlockingEnforcer enforcer,
             ServletRequestViews views,
             RefusalWriter refusals,
+            RuleFactory rules,
             Environment environment) {
         FormRequest.Limits formLimits = ServerLimits.ofForms(environment);
         HealthPaths health = healthPaths.getIfAvailable(() -> new HealthPaths(List::of));
         return routes -> new RateLimitFilter(
-                new PathLimiter(new RouteIndex(routes), health, evaluator, enforcer, views), refusals, formLimits);
+                new PathLimiter(new RouteIndex(routes), health, evaluator, enforcer, views),
+                refusals,
+                rules,
+                formLimits);
     }
 
     @Bean("dev.ratelimit.filter")

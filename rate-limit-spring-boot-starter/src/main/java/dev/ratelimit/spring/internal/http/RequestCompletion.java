@@ -38,8 +38,12 @@ public final class RequestCompletion {
         disconnected = true;
     }
 
+    /** Only the first call has an effect. */
     public void complete(int status) {
         synchronized (this) {
+            if (completed) {
+                return;
+            }
             completed = true;
         }
         if (!disconnected) {

@@ -18,6 +18,7 @@ public final class RuleFactory {
     private final Map<String, HeaderStyle> styles = new ConcurrentHashMap<>();
     private final RuleDefinition defaults;
     private final @Nullable RuleExpression plan;
+    private volatile boolean anyNeedsCompletion;
 
     public RuleFactory(
             RateLimiters limiters,
@@ -46,7 +47,15 @@ public final class RuleFactory {
 
     public Rule create(String policy, String label, RuleDefinition definition, VariableScope scope) {
         styles.put(policy, new HeaderStyle(label, EnumSet.copyOf(definition.headers())));
+        if (definition.refundWhen() != null) {
+            anyNeedsCompletion = true;
+        }
         return new Rule(limiters.get(policy), definition, scope, parser, plan);
+    }
+
+    /** Whether any rule acts on the end of a call. If none does, responses need not be watched. */
+    public boolean anyNeedsCompletion() {
+        return anyNeedsCompletion;
     }
 
     /** The policy's definition in the configuration, or the defaults if it is not configured there. */

@@ -1,5 +1,7 @@
 package dev.ratelimit.spring.internal.servlet;
 
+import dev.ratelimit.spring.internal.rule.RuleFactory;
+import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
@@ -15,11 +17,14 @@ public final class RateLimitFilter implements Filter {
 
     private final PathLimiter limiter;
     private final RefusalWriter refusals;
+    private final RuleFactory rules;
     private final FormRequest.Limits formLimits;
 
-    public RateLimitFilter(PathLimiter limiter, RefusalWriter refusals, FormRequest.Limits formLimits) {
+    public RateLimitFilter(
+            PathLimiter limiter, RefusalWriter refusals, RuleFactory rules, FormRequest.Limits formLimits) {
         this.limiter = limiter;
         this.refusals = refusals;
+        this.rules = rules;
         this.formLimits = formLimits;
     }
 
@@ -32,6 +37,9 @@ public final class RateLimitFilter implements Filter {
         boolean first = state.completion().startObserving();
         if (first) {
             request = FormRequest.wrapIfForm(request, formLimits);
+            response = rules.anyNeedsCompletion()
+                    ? new CompletingResponse(request, response, state.completion())
+                    : response;
         }
         boolean failed = false;
         try {
@@ -46,6 +54,9 @@ public final class RateLimitFilter implements Filter {
         } finally {
             if (first) {
                 complete(request, response, state, failed);
+            } else if (request.getDispatcherType() == DispatcherType.ASYNC && !request.isAsyncStarted() && !failed) {
+                // The listener would be told only after the response has been sent.
+                state.completion().complete(response.getStatus());
             }
         }
     }

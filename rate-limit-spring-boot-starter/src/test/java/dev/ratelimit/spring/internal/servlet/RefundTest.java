@@ -8,23 +8,27 @@ import dev.ratelimit.core.Keys;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.io.OutputStream;
+import java.net.HttpURLConnection;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
@@ -36,7 +40,12 @@ class RefundTest {
     static class Handlers {
 
         private final BlockingQueue<DeferredResult<ResponseEntity<Void>>> pending = new LinkedBlockingQueue<>();
+        private final Semaphore lingering = new Semaphore(0);
         private final CompletableFuture<Void> streamEnded = new CompletableFuture<>();
+
+        void stopLingering() {
+            lingering.release();
+        }
 
         void answerNext(int status) throws InterruptedException {
             pending.take().setResult(ResponseEntity.status(status).build());
@@ -65,16 +74,44 @@ class RefundTest {
                     : CompletableFuture.completedFuture("ok");
         }
 
+        /** Each kind of response reaches the client before the handler returns. The handler then lingers. */
+        @RequestMapping("/early/{kind}")
+        void early(@PathVariable String kind, HttpServletResponse response) throws Exception {
+            switch (kind) {
+                case "stream" -> {
+                    response.setContentLength(2);
+                    response.getOutputStream().write(new byte[] {'o', 'k'});
+                }
+                case "writer" -> {
+                    response.setContentType("text/plain;charset=UTF-8");
+                    response.setContentLength(2);
+                    response.getWriter().print("é");
+                }
+                case "closed" -> response.getOutputStream().close();
+                case "redirect" -> response.sendRedirect("/");
+                default -> response.setStatus(204);
+            }
+            response.flushBuffer();
+            lingering.acquire();
+        }
+
         @GetMapping("/broken")
         String broken() {
             throw new IllegalStateException("expected by the test");
         }
 
+        @GetMapping("/future")
+        CompletableFuture<String> future() {
+            return CompletableFuture.supplyAsync(() -> "ok");
+        }
+
         @GetMapping("/download")
-        void download(OutputStream out) throws IOException {
+        void download(@RequestParam boolean whole, HttpServletResponse response) throws IOException {
+            int size = whole ? 64 << 20 : 65_536;
+            response.setContentLength(64 << 20);
             try {
-                for (int i = 0; i < 10_000; i++) {
-                    out.write(new byte[65_536]);
+                for (int sent = 0; sent < 64 << 20; sent += size) {
+                    response.getOutputStream().write(new byte[size]);
                 }
             } finally {
                 streamEnded.complete(null);
@@ -125,6 +162,45 @@ class RefundTest {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource({"local, tomcat", "local, jetty", "redis, tomcat"})
+    void aClientThatHasReadItsResponseHasAlreadyBeenRefunded(String store, String server) throws IOException {
+        try (App app = refunding("status < 400")
+                .policy("p", "limit=1")
+                .store(store)
+                .server(server)
+                .start()) {
+            for (String kind : List.of("stream", "writer", "closed", "empty", "stream")) {
+                assertThat(onNewConnection(app, "/early/" + kind)).as(kind).isLessThan(400);
+                assertThat(app.limiter("p").peek(Keys.GLOBAL).remaining())
+                        .as(kind)
+                        .isOne();
+                app.bean(Handlers.class).stopLingering();
+            }
+            app.bean(Handlers.class).stopLingering();
+            assertThat(onNewConnection(app, "/early/redirect")).isEqualTo(302);
+            for (int i = 0; i < 200; i++) {
+                assertThat(onNewConnection(app, i % 2 == 0 ? "/" : "/future")).isEqualTo(200);
+            }
+        }
+    }
+
+    private static int onNewConnection(App app, String path) throws IOException {
+        HttpURLConnection connection = (HttpURLConnection)
+                URI.create("http://127.0.0.1:" + app.port() + path).toURL().openConnection();
+        connection.setInstanceFollowRedirects(false);
+        connection.setReadTimeout(30_000);
+        try {
+            int status = connection.getResponseCode();
+            if (status < 400) {
+                connection.getInputStream().readAllBytes();
+            }
+            return status;
+        } finally {
+            connection.disconnect();
+        }
+    }
+
     @Test
     void anExceptionIsSeenWithTheStatusThatItBecomes() {
         try (App app = refunding("status == 500 and exception instanceof T(IllegalStateException)")
@@ -139,12 +215,13 @@ class RefundTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"tomcat", "jetty"})
-    void aDisconnectNeverRefunds(String server) throws IOException {
+    @CsvSource({"tomcat, true", "jetty, false"})
+    void aDisconnectNeverRefunds(String server, boolean inOneWrite) throws IOException {
         try (App app = refunding("true").server(server).start()) {
             try (Socket client = new Socket(InetAddress.getLoopbackAddress(), app.port())) {
                 client.getOutputStream()
-                        .write("GET /download HTTP/1.1\r\nHost: test\r\n\r\n".getBytes(StandardCharsets.US_ASCII));
+                        .write(("GET /download?whole=" + inOneWrite + " HTTP/1.1\r\nHost: test\r\n\r\n")
+                                .getBytes(StandardCharsets.US_ASCII));
                 assertThat(client.getInputStream().read()).isEqualTo('H');
             }
             app.bean(Handlers.class).awaitEndOfStream();
