@@ -27,9 +27,9 @@ final class Decider {
     }
 
     /** The commonest call, which needs no list and no merging. */
-    Decision acquire(PolicyLimits limits, Limit limit, String key, long cost) {
-        Outcome outcome = limits.policy().unlimited() ? Outcome.UNLIMITED : store.acquire(limit, key, cost);
-        Decision decision = new Decision(limits, key, outcome, outcome.fits() || limit.shadow());
+    Decision acquire(Policy policy, Limit limit, String key, long cost) {
+        Outcome outcome = policy.unlimited() ? Outcome.UNLIMITED : store.acquire(limit, key, cost);
+        Decision decision = new Decision(policy, limit, key, outcome, outcome.fits() || limit.shadow());
         listeners.accept(decision);
         return decision;
     }

@@ -2,6 +2,7 @@ package dev.ratelimit.core;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.algorithm.Receipt;
 import dev.ratelimit.core.internal.support.ContinuationExecutor;
@@ -21,7 +22,8 @@ public final class Decision {
     private static final AtomicIntegerFieldUpdater<Decision> REFUNDED =
             AtomicIntegerFieldUpdater.newUpdater(Decision.class, "refunded");
 
-    private final PolicyLimits limits;
+    private final Policy policy;
+    private final Limit limit;
     private final String key;
     private final Outcome outcome;
     private final boolean allowed;
@@ -29,8 +31,9 @@ public final class Decision {
     @SuppressWarnings("UnusedVariable") // through REFUNDED
     private volatile int refunded;
 
-    Decision(PolicyLimits limits, String key, Outcome outcome, boolean allowed) {
-        this.limits = limits;
+    Decision(Policy policy, Limit limit, String key, Outcome outcome, boolean allowed) {
+        this.policy = policy;
+        this.limit = limit;
         this.key = key;
         this.outcome = outcome;
         this.allowed = allowed;
@@ -83,7 +86,7 @@ public final class Decision {
 
     /** The policy that decided, with the limit of the caller's plan. */
     public Policy policy() {
-        return limits.policy();
+        return policy;
     }
 
     /**
@@ -101,7 +104,7 @@ public final class Decision {
         } catch (InterruptedException interrupted) {
             Futures.await(refund());
             Thread.currentThread().interrupt();
-            throw new RateLimitExceededException(new Decision(limits, key, outcome.refused(), false));
+            throw new RateLimitExceededException(new Decision(policy, limit, key, outcome.refused(), false));
         }
     }
 
@@ -122,7 +125,7 @@ public final class Decision {
     CompletableFuture<?> refund() {
         Receipt receipt = outcome.receipt();
         return receipt != null && REFUNDED.compareAndSet(this, 0, 1)
-                ? receipt.refund(limits.limit(), key, outcome)
+                ? receipt.refund(limit, key, outcome)
                 : completedFuture(null);
     }
 

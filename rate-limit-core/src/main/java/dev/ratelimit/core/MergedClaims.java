@@ -2,12 +2,14 @@ package dev.ratelimit.core;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -15,6 +17,10 @@ import java.util.function.Consumer;
 
 /** Turns claims into one request for each counter, and the store's outcomes back into one decision for each claim. */
 final class MergedClaims {
+
+    private static final Comparator<Claim> BY_LIMIT = Comparator.comparing(
+            claim -> claim.limits.policy(),
+            Comparator.comparingLong(Policy::limit).thenComparingLong(Policy::capacity));
 
     private final List<Claim> merged;
     private final int[] mergedIndexOfClaim;
@@ -51,9 +57,12 @@ final class MergedClaims {
                 && one.isUnlimited() == other.isUnlimited();
     }
 
+    /** The sum must fit under both claims' plans. Its decision names the one with the lower limit. */
     private static Claim sum(Claim one, Claim other) {
         long cost = Math.min(one.request.cost(), Long.MAX_VALUE - other.request.cost()) + other.request.cost();
-        return new Claim(one.limits, new CounterRequest(one.request.limit(), one.request.key(), cost));
+        Limit limit = one.request.limit().lowerOfEach(other.request.limit());
+        Claim lower = BY_LIMIT.compare(one, other) <= 0 ? one : other;
+        return new Claim(lower.limits, new CounterRequest(limit, one.request.key(), cost));
     }
 
     /** Runs the operation for the claims that count. Those of unlimited plans never reach the store. */
@@ -69,7 +78,8 @@ final class MergedClaims {
         for (int i = 0; i < ofMerged.length; i++) {
             Claim claim = merged.get(i);
             Outcome outcome = claim.isUnlimited() ? Outcome.UNLIMITED : counted.next();
-            ofMerged[i] = new Decision(claim.limits, claim.request.key(), outcome, allowed);
+            ofMerged[i] =
+                    new Decision(claim.limits.policy(), claim.request.limit(), claim.request.key(), outcome, allowed);
             listener.accept(ofMerged[i]);
         }
         Decision[] ofClaims = new Decision[mergedIndexOfClaim.length];

@@ -46,7 +46,7 @@ public final class RateLimiter {
      */
     public Decision tryAcquire(String key, long cost) {
         PolicyLimits limits = limits();
-        return decider.acquire(limits, limits.limit(), key, checked(cost));
+        return decider.acquire(limits.policy(), limits.limit(), key, checked(cost));
     }
 
     /** As {@link #acquire(String, long)}, with a cost of 1. */

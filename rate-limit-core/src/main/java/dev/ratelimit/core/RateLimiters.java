@@ -67,12 +67,14 @@ public final class RateLimiters implements AutoCloseable {
      * {@link Decision#delay} before you go ahead.
      *
      * @return a decision for each claim, in order. All are allowed or none is; {@link Decision#violated} tells which
-     *     had no room. Claims on the same policy and key are added up and share a decision.
+     *     had no room. Claims on the same policy and key are added up and share a decision. If they come from
+     *     different plans, the sum must fit under each.
      */
     public List<Decision> tryAcquireAll(List<Claim> claims) {
         if (claims.size() == 1) {
             Claim only = claims.get(0);
-            return List.of(decider.acquire(only.limits, only.request.limit(), only.request.key(), only.request.cost()));
+            return List.of(decider.acquire(
+                    only.limits.policy(), only.request.limit(), only.request.key(), only.request.cost()));
         }
         return decider.execute(Operation.ACQUIRE, claims);
     }

@@ -1,11 +1,16 @@
 package dev.ratelimit.core;
 
+import static dev.ratelimit.core.Algorithm.FIXED_WINDOW;
+import static dev.ratelimit.core.Algorithm.LEAKY_BUCKET;
+import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_COUNTER;
+import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_LOG;
+import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
 import static java.math.BigInteger.ONE;
 import static java.math.BigInteger.ZERO;
-import static java.time.Duration.ofNanos;
 
 import java.math.BigInteger;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -19,79 +24,120 @@ import java.util.function.LongPredicate;
 final class Model {
 
     static final class Charge {
+        final Policy policy;
         final long time;
         long cost;
 
-        Charge(long time, long cost) {
+        Charge(Policy policy, long time, long cost) {
+            this.policy = policy;
             this.time = time;
             this.cost = cost;
         }
     }
 
-    private static final long BEYOND_ANY_WAIT = TimeUnit.DAYS.toMicros(15 * 366);
+    /** A bucket's level at a time, and the limit that it drains under. */
+    private record Fill(Policy policy, BigInteger level, long time) {
+
+        Fill at(long later) {
+            return new Fill(
+                    policy,
+                    level.subtract(big(later - time).multiply(big(policy.limit())))
+                            .max(ZERO),
+                    later);
+        }
+
+        Fill plus(BigInteger amount) {
+            return new Fill(policy, level.add(amount).max(ZERO), time);
+        }
+    }
+
+    private static final long BEYOND_ANY_WAIT = Long.MAX_VALUE / 4;
 
     private final Algorithm algorithm;
     private final long period;
-    private final long capacity;
-    private final BigInteger limit;
-    private final BigInteger drainsInMaxWait;
     private final List<Charge> charges = new ArrayList<>();
-    private BigInteger level = ZERO;
-    private long levelAt;
+
+    /** The limit under which the next calls are made. */
+    Policy policy;
+
+    private Fill last;
+    private Fill other;
+    private long windowsFilledUnder;
 
     Model(Policy policy) {
+        this.policy = policy;
         algorithm = policy.algorithm();
         period = policy.period().toNanos() / 1000;
-        capacity = policy.capacity();
-        limit = big(policy.limit());
-        drainsInMaxWait = big(policy.maxWait().toNanos() / 1000).multiply(limit);
+        last = other = new Fill(policy, ZERO, 0);
     }
 
     boolean admits(long now, long cost) {
         BigInteger used = used(now);
-        BigInteger over = used.add(scaled(cost)).subtract(scaled(capacity));
-        return cost <= capacity
+        BigInteger over = used.add(scaled(cost)).subtract(scaled(policy.capacity()));
+        return cost <= policy.capacity()
                 && switch (algorithm) {
-                    case TOKEN_BUCKET -> over.compareTo(drainsInMaxWait) <= 0;
-                    case LEAKY_BUCKET -> over.signum() <= 0 && used.compareTo(drainsInMaxWait) <= 0;
+                    case TOKEN_BUCKET -> over.compareTo(drainsInMaxWait()) <= 0;
+                    case LEAKY_BUCKET -> over.signum() <= 0 && used.compareTo(drainsInMaxWait()) <= 0;
                     default -> over.signum() <= 0;
                 };
     }
 
     Charge charge(long now, long cost) {
         if (algorithm.isBucket() && cost > 0) {
-            BigInteger tenYears =
-                    big(TimeUnit.DAYS.toMicros(3653)).multiply(limit).divide(big(period));
-            BigInteger reservable =
-                    big(capacity).add(drainsInMaxWait.add(big(period - 1)).divide(big(period)));
-            level = used(now).add(scaled(cost)).min(tenYears.max(reservable).multiply(big(period)));
-            levelAt = now;
+            BigInteger tenYears = big(TimeUnit.DAYS.toMicros(3653))
+                    .multiply(big(policy.limit()))
+                    .divide(big(period));
+            BigInteger reservable = big(policy.capacity())
+                    .add(drainsInMaxWait().add(big(period - 1)).divide(big(period)));
+            BigInteger level =
+                    used(now).add(scaled(cost)).min(tenYears.max(reservable).multiply(big(period)));
+            if (!isSame(policy, last.policy)
+                    && (isSame(policy, other.policy) || last.level.compareTo(other.level) >= 0)) {
+                other = last;
+            }
+            other = other.at(now);
+            last = new Fill(policy, level, now);
         }
-        Charge charge = new Charge(now, cost);
+        long start = now - now % period;
+        if (cost > 0
+                && (policy.limit() >= windowsFilledUnder
+                        || Math.max(sum(start, now), sum(start - period, start - 1)) <= policy.limit())) {
+            windowsFilledUnder = policy.limit();
+        }
+        Charge charge = new Charge(policy, now, cost);
         charges.add(charge);
         return charge;
     }
 
     void refund(long now, Charge charge) {
         if (algorithm == Algorithm.TOKEN_BUCKET) {
-            BigInteger notRefilled =
-                    scaled(charge.cost).subtract(big(now - charge.time).multiply(limit));
-            level = used(now).subtract(notRefilled.max(ZERO)).max(ZERO);
-            levelAt = now;
+            BigInteger fromLast = isLower(last.policy, charge.policy) ? ZERO : refundable(last, charge, now);
+            BigInteger fromOther = isSame(other.policy, charge.policy) ? refundable(other, charge, now) : ZERO;
+            if (fromLast.add(fromOther).signum() > 0) {
+                last = last.at(now).plus(fromLast.negate());
+                other = other.at(now).plus(fromOther.negate());
+            }
         }
         charge.cost = 0;
     }
 
+    private BigInteger refundable(Fill fill, Charge charge, long now) {
+        return new Fill(fill.policy, scaled(charge.cost), charge.time)
+                .at(now)
+                .level
+                .min(fill.at(now).level);
+    }
+
     long remaining(long now) {
-        BigInteger room = scaled(capacity).subtract(used(now));
+        BigInteger room = scaled(policy.capacity()).subtract(used(now));
         if (algorithm == Algorithm.LEAKY_BUCKET) {
-            room = room.min(drainsInMaxWait.subtract(used(now)).add(scaled(1)));
+            room = room.min(drainsInMaxWait().subtract(used(now)).add(scaled(1)));
         }
         return room.max(ZERO).divide(big(period)).longValueExact();
     }
 
     Optional<Duration> retryAfter(long now, long cost) {
-        return cost > capacity ? Optional.empty() : Optional.of(until(now, time -> admits(time, cost)));
+        return cost > policy.capacity() ? Optional.empty() : Optional.of(until(now, time -> admits(time, cost)));
     }
 
     Duration resetAfter(long now) {
@@ -100,7 +146,7 @@ final class Model {
 
     Duration delay(long now, long cost) {
         return switch (algorithm) {
-            case TOKEN_BUCKET -> until(now, time -> used(time).compareTo(scaled(capacity - cost)) <= 0);
+            case TOKEN_BUCKET -> until(now, time -> used(time).compareTo(scaled(policy.capacity() - cost)) <= 0);
             case LEAKY_BUCKET -> resetAfter(now);
             default -> Duration.ZERO;
         };
@@ -112,9 +158,40 @@ final class Model {
             case FIXED_WINDOW -> scaled(sum(start, now));
             case SLIDING_WINDOW_LOG -> scaled(sum(now - period + 1, now));
             case SLIDING_WINDOW_COUNTER ->
-                scaled(sum(start, now)).add(big(sum(start - period, start - 1)).multiply(big(period - (now - start))));
-            default -> level.subtract(big(now - levelAt).multiply(limit)).max(ZERO);
+                scaled(window(start)).add(big(window(start - period)).multiply(big(period - (now - start))));
+            default ->
+                new Fill(
+                                policy,
+                                isSame(policy, last.policy)
+                                        ? last.level
+                                        : seen(last).max(seen(other)),
+                                last.time)
+                        .at(now)
+                        .level;
         };
+    }
+
+    /** Under a lower limit, a bucket is at worst empty. */
+    private BigInteger seen(Fill fill) {
+        return isLower(policy, fill.policy) ? fill.level.min(scaled(policy.capacity())) : fill.level;
+    }
+
+    /** Under a lower limit, a window is at worst full. */
+    private long window(long start) {
+        long count = sum(start, start + period - 1);
+        return policy.limit() < windowsFilledUnder ? Math.min(count, policy.limit()) : count;
+    }
+
+    private static boolean isLower(Policy one, Policy another) {
+        return one.limit() < another.limit() || one.capacity() < another.capacity();
+    }
+
+    private static boolean isSame(Policy one, Policy another) {
+        return !isLower(one, another) && !isLower(another, one);
+    }
+
+    private BigInteger drainsInMaxWait() {
+        return big(policy.maxWait().toNanos() / 1000).multiply(big(policy.limit()));
     }
 
     private long sum(long from, long to) {
@@ -136,7 +213,7 @@ final class Model {
                 low = middle + 1;
             }
         }
-        return ofNanos(low * 1000);
+        return Duration.of(low, ChronoUnit.MICROS);
     }
 
     private BigInteger scaled(long units) {

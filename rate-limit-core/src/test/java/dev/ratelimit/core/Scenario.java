@@ -10,26 +10,43 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 
-/** A seeded run of random operations under a random policy, each checked against the {@link Model}. */
+/** A seeded run of random operations under a random policy, each checked against the {@link Model}. Odd seeds also change the plan and the limit. */
 final class Scenario {
 
     private final Api api;
     private final Random random;
     private final ManualTimeSource time;
-    private final Policy policy;
-    private final RateLimiter limiter;
+    private final RateLimiters limiters;
+    private final Algorithm algorithm;
+    private final String name;
+    private final long period;
+    private final long maxWait;
+    private final boolean changesLimits;
     private final Model model;
-    private final String description;
     private final List<Runnable> refunds = new ArrayList<>();
+    private RateLimiter limiter;
+    private Policy policy;
+    private String description;
 
     private Scenario(Algorithm algorithm, int seed, RateLimiters limiters, ManualTimeSource time, Api api) {
         this.api = api;
         this.time = time;
         random = new Random(seed * 7919L + algorithm.toString().hashCode());
-        policy = randomPolicy(algorithm, "seed-" + seed);
-        limiters.update(policy);
-        limiter = limiters.get(policy.name());
-        model = new Model(policy);
+        this.limiters = limiters;
+        this.algorithm = algorithm;
+        name = "seed-" + seed;
+        changesLimits = seed % 2 == 1;
+        period = Math.max(1000, upTo(TimeUnit.DAYS.toMicros(366)));
+        maxWait = random.nextBoolean() ? 0 : upTo(period);
+        limiters.update(randomPolicy());
+        model = new Model(limiters.get(name).policy());
+        use(null);
+    }
+
+    private void use(String plan) {
+        limiter = limiters.get(name).forPlan(plan);
+        policy = limiter.policy();
+        model.policy = policy;
         description = policy.toString();
     }
 
@@ -42,15 +59,36 @@ final class Scenario {
         scenario.advance(start - time.epochMicros());
     }
 
-    private Policy randomPolicy(Algorithm algorithm, String name) {
-        long limit = upTo(algorithm == Algorithm.SLIDING_WINDOW_LOG ? 100_000 : 1_000_000_000_000L);
-        long period = Math.max(1000, upTo(TimeUnit.DAYS.toMicros(366)));
+    private Policy randomPolicy() {
+        long limit = randomLimit();
         Policy.Builder builder = Policies.policy(name, algorithm, limit, ofNanos(period * 1000));
         if (algorithm.isBucket()) {
-            builder.burst(upTo((long) Math.min(1e12, (double) limit * TimeUnit.DAYS.toMicros(3650) / period)));
-            builder.maxWait(ofNanos(random.nextBoolean() ? 0 : upTo(period) * 1000));
+            builder.burst(randomBurst(limit)).maxWait(ofNanos(maxWait * 1000));
+        }
+        for (String plan : List.of("a", "b")) {
+            long planLimit = randomLimit();
+            if (algorithm.isBucket()) {
+                builder.plan(plan, planLimit, randomBurst(planLimit));
+            } else {
+                builder.plan(plan, planLimit);
+            }
         }
         return builder.build();
+    }
+
+    private long randomLimit() {
+        return upTo(algorithm == Algorithm.SLIDING_WINDOW_LOG ? 100_000 : 1_000_000_000_000L);
+    }
+
+    private long randomBurst(long limit) {
+        return upTo((long) Math.min(1e12, (double) limit * TimeUnit.DAYS.toMicros(3650) / period));
+    }
+
+    private void changeLimit() {
+        if (random.nextInt(5) == 0) {
+            limiters.update(randomPolicy());
+        }
+        use(List.of("base", "a", "b").get(random.nextInt(3)));
     }
 
     /** Every order of magnitude alike, and often an end of the range. */
@@ -63,6 +101,9 @@ final class Scenario {
     }
 
     private void step() {
+        if (changesLimits && random.nextInt(4) == 0) {
+            changeLimit();
+        }
         long cost = switch (random.nextInt(10)) {
             case 0 -> 0;
             case 1 -> policy.capacity() + 1;
@@ -93,8 +134,8 @@ final class Scenario {
 
     private void checkRetryAfterAsAPromise(long cost) {
         Decision decision = acquire(cost);
-        long wait = decision.retryAfter().orElse(Duration.ZERO).toNanos() / 1000;
-        if (wait > 0) {
+        long wait = TimeUnit.MICROSECONDS.convert(decision.retryAfter().orElse(Duration.ZERO));
+        if (wait > 0 && wait < TimeUnit.DAYS.toMicros(15 * 366)) {
             advance(wait - 1);
             assertThat(acquire(cost).allowed()).as(description).isFalse();
             advance(1);

@@ -293,6 +293,56 @@ public abstract class StoreContract {
 
     @ParameterizedTest
     @EnumSource
+    void alternatingLimitsAdmitNoMoreThanSeparateCountersWould(Algorithm algorithm) {
+        for (int seed = 0; seed < 30; seed++) {
+            AlternatingLimits.run(algorithm, seed, limiters, time, api);
+        }
+    }
+
+    @Test
+    void aRequestUnderALowerPlanWritesNothingOff() {
+        RateLimiter base = limiter(policy(TOKEN_BUCKET, 60, ofMinutes(1)).plan("pro", 600));
+        int pro = 0;
+        int plain = 0;
+        for (int second = 0; second < 60; second++) {
+            pro += admitted(base.forPlan("pro"), "k", second == 0 ? 610 : 20);
+            time.advance(ofSeconds(1));
+            plain += admitted(base, "k", 1);
+        }
+
+        assertThat(pro).isEqualTo(600 + 59 * 10);
+        assertThat(plain).isEqualTo(60);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void claimsOnOneKeyUnderTwoPlansMustFitBothInEitherOrder(Algorithm algorithm) {
+        RateLimiter base = limiter(yearly("p", algorithm, 4).plan("pro", 40));
+        RateLimiter pro = base.forPlan("pro");
+
+        for (int round = 0; round < 3; round++) {
+            boolean fits = round < 2;
+            assertThat(tryAcquireAll(pro.claim("a", 1), base.claim("a", 1)))
+                    .allMatch(decision ->
+                            decision.allowed() == fits && decision.policy().limit() == 4);
+            assertThat(tryAcquireAll(base.claim("b", 1), pro.claim("b", 1)))
+                    .allMatch(decision ->
+                            decision.allowed() == fits && decision.policy().limit() == 4);
+        }
+    }
+
+    @Test
+    void claimsUnderTwoPlansKeepToTheLowerRateAndTheLowerBurst() {
+        RateLimiter fast =
+                limiter(policy(TOKEN_BUCKET, 600, ofMinutes(1)).burst(2).plan("slow", 6, 100));
+        Claim[] claims = {fast.forPlan("slow").claim("k", 1), fast.claim("k", 1)};
+
+        assertThat(tryAcquireAll(claims).get(0).allowed()).isTrue();
+        assertThat(tryAcquireAll(claims).get(0).retryAfter()).contains(ofSeconds(20));
+    }
+
+    @ParameterizedTest
+    @EnumSource
     void aNewAlgorithmOrPeriodStartsAfresh(Algorithm algorithm) {
         tryAcquire(limiter(policy(algorithm, 1, ofMinutes(1))), "k");
         assertThat(tryAcquire(limiter(policy(algorithm, 1, ofHours(1))), "k").allowed())

@@ -1,13 +1,25 @@
 package dev.ratelimit.core.internal.algorithm;
 
+import org.jspecify.annotations.Nullable;
+
 /**
- * A level that drains at count ÷ period. It is kept as {@code used - credit / period}, so that no fraction is lost and
- * the level still means the same under another limit.
+ * A level that drains by the limit's count in each period. It is kept as {@code used - credit / period}, so that no
+ * fraction is lost.
+ *
+ * <p>Under a lower limit than it was charged under, the level counts as one capacity at most, so a client that is moved
+ * down is not locked out for long. What lies above must not be written off, or switching between two plans would create
+ * tokens. So a switch keeps the old level in {@link #other}, where it goes on draining at its own rate, and the next
+ * switch starts from the higher of the two. With two limits, each therefore sees at least its own usage. With a third,
+ * the lower of the two kept levels is dropped, so the highest level still falls only by draining.
  */
 abstract class Bucket extends CounterState {
 
     long used;
     long credit;
+
+    /** The level under the limit before the last switch, at the same time {@link #at}. It is null once it has drained. */
+    @Nullable
+    Bucket other;
 
     Bucket(Limit limit) {
         super(limit);
@@ -28,7 +40,11 @@ abstract class Bucket extends CounterState {
 
     @Override
     final void addAt(Limit limit, long time, long cost) {
-        drain(limit, time);
+        if (!limit.hasSameRate(chargedUnder)) {
+            switchTo(limit);
+        }
+        recordLimit(limit);
+        drainUntil(time);
         used += cost;
         if (used > limit.maxUsage()) {
             used = limit.maxUsage();
@@ -36,34 +52,95 @@ abstract class Bucket extends CounterState {
         }
     }
 
-    @Override
-    final void restore(CounterSnapshot snapshot) {
-        used = snapshot.used();
-        credit = snapshot.extra();
+    private void switchTo(Limit limit) {
+        long newUsed = whole(limit);
+        long newCredit = credit(limit);
+        if (other == null
+                || limit.hasSameRate(other.chargedUnder)
+                || !isAbove(other.used, other.credit, used, credit)) {
+            other = used == 0 ? null : level(chargedUnder, used, credit);
+        }
+        used = newUsed;
+        credit = newCredit;
     }
 
-    /** Brings the level, but not {@link #at}, to the given time. */
-    final void drain(Limit limit, long time) {
-        long whole = whole(limit);
-        long drained = whole == 0 ? 0 : drainedBy(limit, time);
-        credit = drained >= whole ? 0 : (time - at) * limit.count() + credit(limit) - drained * limit.period();
-        used = Math.max(0, whole - drained);
+    private Bucket level(Limit limit, long used, long credit) {
+        Bucket level = new TokenBucket(limit);
+        level.at = at;
+        level.used = used;
+        level.credit = credit;
+        return level;
+    }
+
+    /** Brings both levels to the given time. */
+    final void drainUntil(long time) {
+        long drained = used == 0 ? 0 : drainedBy(chargedUnder, time);
+        credit = drained >= used ? 0 : (time - at) * chargedUnder.count() + credit - drained * chargedUnder.period();
+        used = Math.max(0, used - drained);
+        at = time;
+        if (other != null) {
+            other.drainUntil(time);
+            other = other.used == 0 ? null : other;
+        }
     }
 
     final long drainedBy(Limit limit, long time) {
         return ExactMath.mulDiv(time - at, limit.count(), credit(limit), limit.period());
     }
 
+    /** The level at {@link #at} as the limit sees it, rounded up. */
     final long whole(Limit limit) {
-        return isCapped(limit) ? limit.capacity() : used;
+        return limit.hasSameRate(chargedUnder) ? used : higherUnder(limit).cappedUsed(limit);
     }
 
     private long credit(Limit limit) {
-        return isCapped(limit) ? 0 : credit;
+        return limit.hasSameRate(chargedUnder) ? credit : higherUnder(limit).cappedCredit(limit);
     }
 
-    /** A lowered limit leaves at most one capacity of debt. */
-    private boolean isCapped(Limit limit) {
+    private Bucket higherUnder(Limit limit) {
+        return other != null
+                        && isAbove(
+                                other.cappedUsed(limit),
+                                other.cappedCredit(limit),
+                                cappedUsed(limit),
+                                cappedCredit(limit))
+                ? other
+                : this;
+    }
+
+    private static boolean isAbove(long used, long credit, long otherUsed, long otherCredit) {
+        return used > otherUsed || (used == otherUsed && credit < otherCredit);
+    }
+
+    private long cappedUsed(Limit limit) {
+        return isCappedBy(limit) ? limit.capacity() : used;
+    }
+
+    private long cappedCredit(Limit limit) {
+        return isCappedBy(limit) ? 0 : credit;
+    }
+
+    private boolean isCappedBy(Limit limit) {
         return used > limit.capacity() && limit.isLowerThan(chargedUnder);
+    }
+
+    @Override
+    public final long replenishedAt(Limit limit) {
+        return Math.max(super.replenishedAt(limit), other == null ? LONG_AGO : other.replenishedAt(limit));
+    }
+
+    @Override
+    final void restore(CounterSnapshot snapshot) {
+        used = snapshot.used();
+        credit = snapshot.extra();
+        CounterSnapshot.OtherLimit kept = snapshot.otherLimit();
+        if (kept != null) {
+            other = level(chargedUnder.withRate(kept.count(), kept.capacity()), kept.used(), kept.credit());
+        }
+    }
+
+    @Override
+    public final int bytes() {
+        return other == null ? 48 : 96;
     }
 }

@@ -1,12 +1,25 @@
 package dev.ratelimit.core.internal.algorithm;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * A counter as Redis reports it.
  *
- * @param at the time of the last charge
- * @param used the usage then; for the sliding counter, that of the window alone
- * @param extra a bucket's credit, the sliding counter's previous window, or the older part of a log's usage
- * @param extraAt when the last of a log's older part was charged
- * @param exactUntil when a log's oldest entry expires, after which its two parts overstate the usage; else 0
+ * @param at the time that the numbers hold for
+ * @param used the usage at that time; for the sliding window counter, that of the current window
+ * @param extra a bucket's credit, the sliding window counter's previous window, or the older part of a log's usage
+ * @param extraAt when the last entry of a log's older part was charged
+ * @param exactUntil when a log's oldest entry expires, after which its two parts overstate the usage; otherwise 0
+ * @param otherLimit null unless the counter still holds usage from another limit
  */
-public record CounterSnapshot(long at, long used, long extra, long extraAt, long exactUntil) {}
+public record CounterSnapshot(
+        long at,
+        long used,
+        long extra,
+        long extraAt,
+        long exactUntil,
+        @Nullable OtherLimit otherLimit) {
+
+    /** The other limit and, for a bucket, the level under it. */
+    public record OtherLimit(long count, long capacity, long used, long credit) {}
+}

@@ -3,25 +3,26 @@ package dev.ratelimit.core.internal.algorithm;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one client has used under one policy. An algorithm says how usage falls with time; the decisions that follow
- * from that are made here. Only a charge or a refund changes the state. Not thread-safe.
+ * What one client has used under one policy. Each algorithm is a subclass, which says only how usage falls with time. The
+ * decisions that follow from that are made here. Only a charge or a refund changes the state. It is not thread-safe.
  */
 public abstract class CounterState {
 
     /** Earlier than any clock, yet safe to subtract from one. */
     static final long LONG_AGO = -(1L << 60);
 
-    /** The time of the last charge. An earlier time is read as this one, so a clock that steps back grants nothing. */
+    /** The time of the last charge. An earlier time is treated as this one, so a clock that steps back grants nothing. */
     long at = LONG_AGO;
 
-    /** The limit of the last charge. */
+    /** The limit that the usage was run up under. The next request may come with another. */
     Limit chargedUnder;
 
     CounterState(Limit limit) {
         chargedUnder = limit;
     }
 
-    public static CounterState none(Limit limit) {
+    /** The state of a client that has used nothing. */
+    public static CounterState empty(Limit limit) {
         return switch (limit.algorithm()) {
             case FIXED_WINDOW -> new FixedWindow(limit);
             case SLIDING_WINDOW_LOG -> new SlidingWindowLog(limit);
@@ -32,32 +33,32 @@ public abstract class CounterState {
     }
 
     public static CounterState of(Limit limit, CounterSnapshot snapshot) {
-        CounterState usage = none(limit);
-        usage.restore(snapshot);
-        usage.at = snapshot.at();
-        return usage;
+        CounterState state = empty(limit);
+        state.at = snapshot.at();
+        state.restore(snapshot);
+        return state;
     }
 
-    /** The usage at a time no earlier than {@link #at}, rounded up. */
+    /** The usage, rounded up, at a time no earlier than {@link #at}. */
     abstract long usedAt(Limit limit, long time);
 
-    /** When the usage has fallen to {@code most}; any time up to {@link #at} if it is there already. */
+    /** When the usage will have fallen to {@code most}. If it is there already, any time up to {@link #at} will do. */
     abstract long fallsTo(Limit limit, long most);
 
-    /** Adds a cost at a time no earlier than {@link #at}, which is moved afterwards. */
+    /** Adds a cost at a time no earlier than {@link #at}, and records the limit. The caller then moves {@code at}. */
     abstract void addAt(Limit limit, long time, long cost);
 
-    /** Takes back what is left, at {@code time}, of a charge made under {@code limit}. */
+    /** Takes back what is left, at {@code time}, of a charge that was made under {@code limit}. */
     abstract void takeBack(Limit limit, long time, long chargedAt, long cost);
 
     abstract void restore(CounterSnapshot snapshot);
 
-    /** When a cost that is within the capacity is admitted. */
+    /** When a cost that is within the capacity will be admitted. */
     long admitsAt(Limit limit, long cost) {
         return fallsTo(limit, limit.capacity() - cost);
     }
 
-    /** When a cost that is admitted may go ahead. */
+    /** When a cost that has been admitted may go ahead. */
     long releasesAt(Limit limit, long cost) {
         return LONG_AGO;
     }
@@ -68,7 +69,14 @@ public abstract class CounterState {
 
     /** The heap that this state takes. */
     public int bytes() {
-        return 48;
+        return 40;
+    }
+
+    @SuppressWarnings("ReferenceEquality") // storing the same limit again would only cost a GC barrier
+    final void recordLimit(Limit limit) {
+        if (chargedUnder != limit) {
+            chargedUnder = limit;
+        }
     }
 
     /** Charges the cost if it fits. A cost of 0 fits when 1 would. */
@@ -96,15 +104,11 @@ public abstract class CounterState {
         return outcome(limit, now, true, waitFor(limit, now, 1), 0, cost, receipt);
     }
 
-    @SuppressWarnings("ReferenceEquality") // storing the same limit again would only cost a GC barrier
     public final void add(Limit limit, long now, long cost) {
         if (cost > 0) {
             long time = Math.max(now, at);
             addAt(limit, time, cost);
             at = time;
-            if (chargedUnder != limit) {
-                chargedUnder = limit;
-            }
         }
     }
 
@@ -120,21 +124,21 @@ public abstract class CounterState {
         return usedAt(limit, Math.max(now, at));
     }
 
-    /** The part of its capacity that the client has used; above 1 for a debt. */
+    /** The part of its capacity that the client has used. A debt makes it more than 1. */
     public final double usedFraction(long now) {
         return (double) used(chargedUnder, now) / chargedUnder.capacity();
     }
 
-    /** When this state equals none, under the limit of its last charge as well as under the given one. */
-    public final long replenishedAt(Limit limit) {
+    /** When nothing will be left of the usage, under the limits that it was charged under as well as under the given one. */
+    public long replenishedAt(Limit limit) {
         return Math.max(fallsTo(chargedUnder, 0), fallsTo(limit, 0));
     }
 
     /** A whole capacity used, so that it is replenished no sooner than the given time. */
     public static CounterState spentUntil(Limit limit, long replenishedAt) {
-        CounterState probe = none(limit);
+        CounterState probe = empty(limit);
         probe.add(limit, 0, limit.capacity());
-        CounterState usage = none(limit);
+        CounterState usage = empty(limit);
         usage.add(limit, replenishedAt - probe.fallsTo(limit, 0), limit.capacity());
         return usage;
     }

@@ -1,16 +1,17 @@
 package dev.ratelimit.core.internal.algorithm;
 
-/** The one multiply-divide, for products that a {@code long} cannot hold. */
+/** Integer arithmetic whose intermediate products may be too large for a {@code long}. */
 final class ExactMath {
 
-    /** Beyond any usage or time, yet safe to add to one. */
+    /** Larger than any usage or time, yet safe to add to one. */
     private static final long HUGE = 1L << 61;
 
     private ExactMath() {}
 
     /**
-     * {@code (a * b + c) / d} rounded down, for d below 2^52, or about {@link #HUGE} if that is less. Only c may be
-     * negative, and the sum may not. The remainder is {@code a * b + c - result * d}, even where that overflows.
+     * Returns {@code (a * b + c) / d} rounded down, but not much more than {@link #HUGE}. The divisor must be below 2^52.
+     * Only c may be negative, and the sum must not be. A caller gets the exact remainder from {@code a * b + c - result * d},
+     * even where those products overflow.
      */
     static long mulDiv(long a, long b, long c, long d) {
         long product = a * b;
@@ -21,7 +22,7 @@ final class ExactMath {
         if (estimate >= (double) HUGE) {
             return HUGE;
         }
-        // The estimate is off by 2^10 at most, so what it leaves over fits a long, and overflows on the way cancel out.
+        // The estimate is off by 2^10 at most, so the rest fits a long, and overflows on the way to it cancel out.
         long quotient = (long) estimate;
         return quotient + Math.floorDiv(product + c - quotient * d, d);
     }

@@ -22,6 +22,7 @@ final class FixedWindow extends CounterState {
     @Override
     void addAt(Limit limit, long time, long cost) {
         used = Math.min(usedAt(limit, time) + cost, limit.maxUsage());
+        recordLimit(limit);
     }
 
     @Override

@@ -1,6 +1,6 @@
 package dev.ratelimit.core.internal.algorithm;
 
-/** The level is a queue: a request goes ahead when all that came before it has drained. */
+/** The level is a queue. A request goes ahead when everything that came before it has drained. */
 final class LeakyBucket extends Bucket {
 
     LeakyBucket(Limit limit) {

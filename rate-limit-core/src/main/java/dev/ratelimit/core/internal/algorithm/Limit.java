@@ -80,6 +80,27 @@ public record Limit(
                 counters, policy, algorithm, count, period, capacity, 0, shadow, maxUsage, tolerance, onFailure);
     }
 
+    Limit withRate(long count, long capacity) {
+        return new Limit(
+                counters, policy, algorithm, count, period, capacity, maxWait, shadow, maxUsage, tolerance, onFailure);
+    }
+
+    /** A limit for the same counters that admits only what both of these would. */
+    public Limit lowerOfEach(Limit other) {
+        return new Limit(
+                counters,
+                policy,
+                algorithm,
+                Math.min(count, other.count),
+                period,
+                Math.min(capacity, other.capacity),
+                Math.min(maxWait, other.maxWait),
+                shadow && other.shadow,
+                Math.min(maxUsage, other.maxUsage),
+                Math.min(tolerance, other.tolerance),
+                onFailure);
+    }
+
     /**
      * What a tolerant token bucket admits above its capacity. A charge that reaches Redis late also starts to refill
      * late, so without this a client that keeps within its limit could be refused.
@@ -93,6 +114,11 @@ public record Limit(
         return algorithm == Algorithm.SLIDING_WINDOW_LOG ? MAX_LOG_LIMIT : maxUsage;
     }
 
+    boolean hasSameRate(Limit other) {
+        return count == other.count && capacity == other.capacity;
+    }
+
+    /** Two buckets can each be lower than the other, one by its rate and one by its burst. */
     public boolean isLowerThan(Limit other) {
         return count < other.count || capacity < other.capacity;
     }

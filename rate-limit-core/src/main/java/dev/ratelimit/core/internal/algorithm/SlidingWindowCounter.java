@@ -1,6 +1,9 @@
 package dev.ratelimit.core.internal.algorithm;
 
-/** The counts of two windows, of which the earlier weighs less and less as the later goes by. */
+/**
+ * The counts of two windows. The previous one weighs less and less as the current one goes by. A lower limit sees each
+ * count as its own capacity at most, but the counts themselves are kept whole.
+ */
 final class SlidingWindowCounter extends CounterState {
 
     /** The count of the window that holds {@link #at}. */
@@ -16,8 +19,9 @@ final class SlidingWindowCounter extends CounterState {
     long usedAt(Limit limit, long time) {
         long period = limit.period();
         long start = limit.windowStart(time);
-        long weighed = ExactMath.mulDiv(countOf(limit, start - period), start + period - time, period - 1, period);
-        return weighed + countOf(limit, start);
+        long weighed = ExactMath.mulDiv(
+                capped(limit, countOf(limit, start - period)), start + period - time, period - 1, period);
+        return weighed + capped(limit, countOf(limit, start));
     }
 
     @Override
@@ -36,15 +40,18 @@ final class SlidingWindowCounter extends CounterState {
     void addAt(Limit limit, long time, long cost) {
         long start = limit.windowStart(time);
         long earlier = countOf(limit, start - limit.period());
-        current = Math.min(countOf(limit, start) + cost, limit.maxUsage());
+        long later = countOf(limit, start);
+        // The higher limit stays on record for as long as one of its counts has to be capped.
+        if (!limit.isLowerThan(chargedUnder) || Math.max(earlier, later) <= limit.capacity()) {
+            recordLimit(limit);
+        }
+        current = Math.min(later + cost, limit.maxUsage());
         previous = earlier;
     }
 
     @Override
     void takeBack(Limit limit, long time, long chargedAt, long cost) {
-        if (chargedUnder.isLowerThan(limit)) {
-            return; // the lower limit may have written this charge off already
-        }
+
         long age = limit.windowStart(at) - limit.windowStart(chargedAt);
         if (age == 0) {
             current = Math.max(0, current - cost);
@@ -57,6 +64,10 @@ final class SlidingWindowCounter extends CounterState {
     void restore(CounterSnapshot snapshot) {
         current = snapshot.used();
         previous = snapshot.extra();
+        CounterSnapshot.OtherLimit higher = snapshot.otherLimit();
+        if (higher != null) {
+            chargedUnder = chargedUnder.withRate(higher.count(), higher.capacity());
+        }
     }
 
     private long countOf(Limit limit, long windowStart) {
@@ -64,7 +75,7 @@ final class SlidingWindowCounter extends CounterState {
         if (intoWindow < 0 || intoWindow >= 2 * limit.period()) {
             return 0;
         }
-        return capped(limit, intoWindow < limit.period() ? current : previous);
+        return intoWindow < limit.period() ? current : previous;
     }
 
     private long capped(Limit limit, long count) {

@@ -3,8 +3,8 @@ package dev.ratelimit.core.internal.algorithm;
 import java.util.function.IntPredicate;
 
 /**
- * Every charge of the last period, oldest first, in a ring. An entry holds a running total in place of its cost, so
- * that sums and deadlines are a search and not a walk. Totals are only ever subtracted, and may wrap.
+ * Every charge of the last period, oldest first, in a ring buffer. An entry holds a running total instead of its cost, so
+ * that usage and waits can be found by binary search. Totals are only ever subtracted from each other, so they may wrap.
  */
 final class SlidingWindowLog extends CounterState {
 
@@ -35,9 +35,10 @@ final class SlidingWindowLog extends CounterState {
 
     @Override
     void addAt(Limit limit, long time, long cost) {
-        // Only forced charges can overfill the log, and what remains is then enough to spend any limit.
+        // Only charge() can overfill the log, and the entries that remain are then enough to use up any limit.
         dropOldest(Math.max(firstAfter(time - limit.period()), size - Limit.MAX_LOG_LIMIT));
         append(time, cost);
+        recordLimit(limit);
     }
 
     @Override
@@ -66,7 +67,7 @@ final class SlidingWindowLog extends CounterState {
 
     @Override
     public int bytes() {
-        return super.bytes() + 16 + ring.length * Long.BYTES;
+        return 48 + 16 + ring.length * Long.BYTES;
     }
 
     private void append(long time, long cost) {
@@ -100,7 +101,7 @@ final class SlidingWindowLog extends CounterState {
         return first(index -> timeOf(index) > time);
     }
 
-    /** The first entry that passes a test which all later ones pass too, or the size. Quickest near the head. */
+    /** The first entry that passes a test which all later ones pass too, or the size if none does. It is quickest near the head. */
     private int first(IntPredicate test) {
         int low = 0;
         int high = 0;

@@ -1,6 +1,8 @@
 package dev.ratelimit.core.internal.algorithm;
 
-/** The level is the tokens that are missing. Above the capacity, they are reserved by requests that wait for them. */
+import static java.util.Objects.requireNonNull;
+
+/** The level is the number of missing tokens. Anything above the capacity is reserved by requests that are waiting. */
 final class TokenBucket extends Bucket {
 
     TokenBucket(Limit limit) {
@@ -20,22 +22,42 @@ final class TokenBucket extends Bucket {
     @Override
     void takeBack(Limit limit, long time, long chargedAt, long cost) {
         long elapsed = Math.max(0, time - chargedAt);
-        long refilled = ExactMath.mulDiv(elapsed, chargedUnder.count(), 0, limit.period());
-        // A lower limit may have written this charge off already.
-        if (refilled >= cost || chargedUnder.isLowerThan(limit)) {
-            return;
+        // A level that a lower limit has capped may not hold this charge.
+        boolean fromThis = !chargedUnder.isLowerThan(limit) && holdsPartOf(this, time, elapsed, cost);
+        boolean fromOther =
+                other != null && other.chargedUnder.hasSameRate(limit) && holdsPartOf(other, time, elapsed, cost);
+        if (fromThis || fromOther) {
+            drainUntil(time);
         }
-        drain(chargedUnder, time);
-        at = time;
-        used -= cost - refilled;
-        credit -= elapsed * chargedUnder.count() - refilled * limit.period();
-        if (credit < 0) {
-            credit += limit.period();
-            used++;
+        if (fromThis) {
+            subtractRest(this, elapsed, cost);
         }
-        if (used <= 0) {
-            used = 0;
-            credit = 0;
+        if (fromOther) {
+            subtractRest(requireNonNull(other), elapsed, cost);
+        }
+    }
+
+    private static boolean holdsPartOf(Bucket level, long time, long elapsed, long cost) {
+        return level.usedAt(level.chargedUnder, time) > 0 && refilled(level.chargedUnder, elapsed) < cost;
+    }
+
+    private static long refilled(Limit limit, long elapsed) {
+        return ExactMath.mulDiv(elapsed, limit.count(), 0, limit.period());
+    }
+
+    /** Lowers a level by the part of a cost that has not refilled. */
+    private static void subtractRest(Bucket level, long elapsed, long cost) {
+        Limit limit = level.chargedUnder;
+        long refilled = refilled(limit, elapsed);
+        level.used -= cost - refilled;
+        level.credit -= elapsed * limit.count() - refilled * limit.period();
+        if (level.credit < 0) {
+            level.credit += limit.period();
+            level.used++;
+        }
+        if (level.used <= 0) {
+            level.used = 0;
+            level.credit = 0;
         }
     }
 }

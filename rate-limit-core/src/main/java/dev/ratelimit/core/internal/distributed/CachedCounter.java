@@ -91,7 +91,9 @@ final class CachedCounter extends CounterEntry {
         if (pending == null) {
             pending = new PendingUsage(limit);
         }
-        pending.limit = limit;
+        if (pending.limit.isLowerThan(limit)) {
+            pending.limit = limit;
+        }
         return pending;
     }
 

@@ -10,7 +10,7 @@ import dev.ratelimit.core.internal.algorithm.Limit;
  */
 final class PendingUsage {
 
-    /** The limit that it will be reported under. */
+    /** The highest limit among its charges. Under a lower one, Redis might cap the usage and so lose part of it. */
     Limit limit;
 
     /** How many times the cached counter has counted each of these charges: once, or in an outage once for each instance. */

@@ -152,7 +152,11 @@ final class CommandBatch {
     }
 
     private static Reply.Result readResult(ByteBuffer in) {
-        return new Reply.Result(new CounterSnapshot(read(in), read(in), read(in), read(in), read(in)), read(in));
+        long charges = read(in);
+        CounterSnapshot.OtherLimit otherLimit =
+                in.get() == 0 ? null : new CounterSnapshot.OtherLimit(read(in), read(in), read(in), read(in));
+        return new Reply.Result(
+                new CounterSnapshot(read(in), read(in), read(in), read(in), read(in), otherLimit), charges);
     }
 
     private static long read(ByteBuffer in) {

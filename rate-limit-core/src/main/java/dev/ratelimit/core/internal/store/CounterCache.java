@@ -102,7 +102,7 @@ public final class CounterCache<C extends CounterEntry> {
         drop(slot, cell);
         if (evictor.remembers(slot, owner.now())) {
             C fresh = lock(key, base);
-            fresh.state = CounterState.none(base);
+            fresh.state = CounterState.empty(base);
             unlock(fresh);
         }
     }

@@ -51,7 +51,7 @@ final class Evictor<C extends CounterEntry> {
         long replenishedAt = summary == null ? Long.MIN_VALUE : summary.replenishedAt(slot);
         return summary != null && replenishedAt > owner.now()
                 ? CounterState.spentUntil(limit, replenishedAt)
-                : CounterState.none(limit);
+                : CounterState.empty(limit);
     }
 
     void forgetAll() {

@@ -1,54 +1,102 @@
--- The token bucket and the leaky bucket keep the same level, used - extra / period. They differ in the
--- ceiling up to which they admit, which comes with the call.
+-- Both buckets keep the same level, used - extra / period. They differ only in the ceiling up to which they
+-- admit, which comes with the command. Bucket.java explains the level that is kept for another limit.
 local function bucket()
-  local function setLevel(c, used, credit)
+  local function setLevel(b, used, credit)
     if used > 0 then
-      c.used, c.extra = used, credit
+      b.used, b.extra = used, credit
     else
-      c.used, c.extra = 0, 0
+      b.used, b.extra = 0, 0
+    end
+  end
+
+  local function drain(b, elapsed)
+    local drained, credit = mulDiv(elapsed, b.count, b.extra, b.period)
+    setLevel(b, b.used - drained, credit)
+  end
+
+  local function replenishedAt(c, b)
+    return c.at + (b.used * b.period - b.extra) / b.count
+  end
+
+  local function isLower(a, b)
+    return a.count < b.count or a.capacity < b.capacity
+  end
+
+  local function hasSameRate(a, b)
+    return a.count == b.count and a.capacity == b.capacity
+  end
+
+  local function isAbove(a, b)
+    return a.used > b.used or (a.used == b.used and a.extra < b.extra)
+  end
+
+  local function cappedBy(c, b)
+    return b.used > c.capacity and isLower(c, b) and { used = c.capacity, extra = 0 } or b
+  end
+
+  local function switchLimit(c, count, capacity)
+    local last = { count = count, capacity = capacity, period = c.period, used = c.used, extra = c.extra }
+    local other, level = c.other, cappedBy(c, last)
+    if other and isAbove(cappedBy(c, other), level) then
+      level = cappedBy(c, other)
+    end
+    if not other or hasSameRate(c, other) or not isAbove(other, last) then
+      c.other = last
+    end
+    c.used, c.extra, c.switched = level.used, level.extra, true
+  end
+
+  local function subtractRest(c, b, cost, time)
+    local refilled, part = mulDiv(max(c.at - time, 0), b.count, 0, b.period)
+    if b.used > 0 and refilled < cost then
+      local borrow = part > b.extra and 1 or 0
+      setLevel(b, b.used - (cost - refilled) + borrow, b.extra - part + borrow * b.period)
+      c.changed = true
     end
   end
 
   return {
     load = function(c)
-      local last = loadFields(c)
-      if c.lowered and c.used > c.capacity then
-        setLevel(c, c.capacity, 0)
+      local last, count, capacity = loadFields(c)
+      if c.refunding then
+        c.chargedUnder, c.count, c.capacity = { count = c.count, capacity = c.capacity }, count, capacity
+      elseif count ~= c.count or capacity ~= c.capacity then
+        switchLimit(c, count, capacity)
       end
-      local drained, credit = mulDiv(c.at - last, c.count, c.extra, c.period)
-      setLevel(c, c.used - drained, credit)
+      drain(c, c.at - last)
+      if c.other then
+        drain(c.other, c.at - last)
+        c.other = c.other.used > 0 and c.other or nil
+      end
     end,
-
     level = function(c)
       return c.used, c.extra
     end,
-
     add = function(c, cost)
       c.used, c.changed = c.used + cost, true
       if c.used > c.maxUsage then
         setLevel(c, c.maxUsage, 0)
       end
     end,
-
     refund = function(c, cost, time)
-      local refilled, part = mulDiv(max(c.at - time, 0), c.count, 0, c.period)
-      if c.used > 0 and refilled < cost and not c.void then
-        local borrow = part > c.extra and 1 or 0
-        setLevel(c, c.used - (cost - refilled) + borrow, c.extra - part + borrow * c.period)
-        c.changed = true
+      if holdsCharge(c, time) and not isLower(c, c.chargedUnder) then
+        subtractRest(c, c, cost, time)
+      end
+      if holdsCharge(c, time) and c.other and hasSameRate(c.other, c.chargedUnder) then
+        subtractRest(c, c.other, cost, time)
       end
     end,
-
     snapshot = snapshotFields,
-
     save = function(c)
-      local replenishedAt = c.at + (c.used * c.period - c.extra) / c.count
-      saveFields(c, replenishedAt)
-      -- Under a lowered limit the same usage lasts longer, even if this call charged nothing.
-      if c.lowered and not c.changed and call('PTTL', c.key) * 1000 < replenishedAt - now then
-        call('PEXPIRE', c.key, millisUntil(replenishedAt))
+      local other, expiry = c.other, replenishedAt(c, c)
+      if other then
+        expiry = max(expiry, replenishedAt(c, other))
+      end
+      saveFields(c, c.count, c.capacity, expiry, other and packOther(other))
+      -- Under a lower limit the same usage lasts longer, even if this command charged nothing.
+      if c.switched and not c.changed and call('PTTL', c.key) * 1000 < expiry - now then
+        call('PEXPIRE', c.key, millisUntil(max(expiry, now)))
       end
     end,
   }
 end
-

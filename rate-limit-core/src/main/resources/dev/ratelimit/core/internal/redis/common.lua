@@ -1,14 +1,14 @@
 -- This file, the algorithms and decide.lua are joined into one script.
 --
--- Every number is a whole one below 2^53, so doubles hold it exactly. Times are microseconds.
--- A counter `c` is a table with its limit (count, period, capacity, maxUsage) and its state. An algorithm has:
+-- Every number is a whole one below 2^53, so a double holds it exactly. Times are in microseconds.
+-- A counter `c` is a table with its limit (count, period, capacity, maxUsage) and its state. It starts out
+-- empty. Each algorithm has these functions:
 --   load(c)                 reads the state and brings it to c.at, the later of now and the last charge
---   level(c)                the usage as a whole number, less a credit in 1/period
+--   level(c)                returns the usage rounded up, and the credit in 1/period that the rounding added
 --   add(c, cost, time)      charges a cost that was admitted at a time up to c.at
---   refund(c, cost, time)
---   snapshot(c, coming)     the numbers of Snapshot.java, before `coming` is added
---   save(c)
-
+--   refund(c, cost, time)   undoes a charge that was made at that time
+--   snapshot(c, coming)     returns the numbers of CounterSnapshot.java, before `coming` is added
+--   save(c)                 writes the state if it has changed
 local call, spread, pack, unpack = redis.call, unpack, struct.pack, struct.unpack
 local floor, fmod, min, max = math.floor, math.fmod, math.min, math.max
 
@@ -41,39 +41,46 @@ local function windowOf(c, time)
   return time - fmod(time, c.period)
 end
 
--- Rounded up, and written out because some versions of Redis would pass 1e9 on as such.
+-- Rounded up, and formatted here because some versions of Redis would pass a large number on as 1e+09.
 local function millisUntil(time)
   return string.format('%d', (time - now) / 1000 + 2)
 end
 
--- Every algorithm but the log stores six doubles. `born` is the time of the first charge, by which a refund
--- can tell a counter that was reset; count and capacity are those of the last charge.
+-- Every algorithm but the log stores six doubles, and a bucket may add four. `born` is the time of the first
+-- charge, by which a refund can tell that the counter was reset. Returns the time of the last charge, and the
+-- count and capacity of the limit that the usage was run up under.
 local function loadFields(c)
   local value = call('GET', c.key)
   if not value then
-    c.at, c.used, c.extra = now, 0, 0
-    return now
+    return now, c.count, c.capacity
   end
-  local at, count, capacity
-  at, c.used, c.extra, count, capacity, c.born = unpack('>dddddd', value)
+  local at, count, capacity, rest
+  at, c.used, c.extra, count, capacity, c.born, rest = unpack('>dddddd', value)
   c.at = max(at, now)
-  c.lowered = c.count < count or c.capacity < capacity
-  if c.refunding then
-    -- A refund keeps the counter's own limit; a lower one may have written the charge off already.
-    c.void = count < c.count or capacity < c.capacity or (c.born > c.chargedAt and not c.reported)
-    c.count, c.capacity, c.lowered = count, capacity, false
+  if rest <= #value then
+    local other = { period = c.period }
+    other.count, other.capacity, other.used, other.extra = unpack('>dddd', value, rest)
+    c.other = other
   end
-  return at
+  return at, count, capacity
 end
 
-local function saveFields(c, replenishedAt)
+local function packOther(other)
+  return pack('>dddd', other.count, other.capacity, other.used, other.extra)
+end
+
+local function saveFields(c, count, capacity, replenishedAt, rest)
   if c.changed then
-    local value = pack('>dddddd', c.at, c.used, c.extra, c.count, c.capacity, c.born or c.at)
-    call('SET', c.key, value, 'PX', millisUntil(max(replenishedAt, now)))
+    local value = pack('>dddddd', c.at, c.used, c.extra, count, capacity, c.born or c.at)
+    call('SET', c.key, rest and value .. rest or value, 'PX', millisUntil(max(replenishedAt, now)))
   end
+end
+
+-- Whether a charge to be refunded is newer than the last reset of its counter.
+local function holdsCharge(c, chargedAt)
+  return c.born and (c.born <= chargedAt or c.reported)
 end
 
 local function snapshotFields(c)
   return c.at, c.used, c.extra, 0, 0
 end
-

@@ -37,7 +37,7 @@ end
 -- A Redis client may send a command again after it has lost its connection, so a refund leaves a marker too.
 local function applyRefund(c, marker, cost, chargedAt, reported)
   if not call('GET', marker) then
-    c.refunding, c.chargedAt, c.reported = true, chargedAt, reported == 1
+    c.refunding, c.reported = true, reported == 1
     c.algorithm.load(c)
     c.algorithm.refund(c, cost, chargedAt)
     c.algorithm.save(c)
@@ -77,7 +77,11 @@ end
 local function endStep(c, charges)
   local algorithm, coming = c.algorithm, charges * c.cost
   local at, used, extra, extraAt, exactUntil = algorithm.snapshot(c, coming)
-  reply[#reply + 1] = pack('>dddddd', at, used, extra, extraAt, exactUntil, charges)
+  if c.other then
+    reply[#reply + 1] = pack('>dB', charges, 1) .. packOther(c.other) .. pack('>ddddd', at, used, extra, extraAt, exactUntil)
+  else
+    reply[#reply + 1] = pack('>dBddddd', charges, 0, at, used, extra, extraAt, exactUntil)
+  end
   if coming > 0 then
     algorithm.add(c, coming, c.at)
   end

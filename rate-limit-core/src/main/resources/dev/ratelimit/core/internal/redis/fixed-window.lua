@@ -17,7 +17,7 @@ local function fixedWindow()
     end,
 
     refund = function(c, cost, time)
-      if c.used > 0 and time >= windowOf(c, c.at) and (c.born <= time or c.reported) then
+      if c.used > 0 and time >= windowOf(c, c.at) and holdsCharge(c, time) then
         c.used, c.changed = max(c.used - cost, 0), true
       end
     end,
@@ -25,7 +25,7 @@ local function fixedWindow()
     snapshot = snapshotFields,
 
     save = function(c)
-      saveFields(c, c.used > 0 and windowOf(c, c.at) + c.period or now)
+      saveFields(c, c.count, c.capacity, c.used > 0 and windowOf(c, c.at) + c.period or now)
     end,
   }
 end

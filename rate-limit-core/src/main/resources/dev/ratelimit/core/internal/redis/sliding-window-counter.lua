@@ -10,24 +10,27 @@ local function slidingWindowCounter()
 
   return {
     load = function(c)
-      local last = loadFields(c)
+      local last, count, capacity = loadFields(c)
       local start = windowOf(c, c.at)
       if last < start then
         c.used, c.extra = 0, last >= start - c.period and c.used or 0
       end
-      if c.lowered then
-        c.used, c.extra = min(c.used, c.capacity), min(c.extra, c.capacity)
+      -- A lower limit sees each count as its own capacity at most. The higher one stays on record meanwhile.
+      if c.refunding or (c.capacity < capacity and max(c.used, c.extra) > c.capacity) then
+        c.other = { count = count, capacity = capacity, used = 0, extra = 0 }
       end
     end,
 
     level = function(c)
-      return c.used + mulDiv(c.extra, c.period - fmod(c.at, c.period), c.period - 1, c.period), 0
+      local most = c.other and c.capacity or c.maxUsage
+      local current, previous = min(c.used, most), min(c.extra, most)
+      return current + mulDiv(previous, c.period - fmod(c.at, c.period), c.period - 1, c.period), 0
     end,
 
     add = change,
 
     refund = function(c, cost, time)
-      if c.born and not c.void then
+      if holdsCharge(c, time) then
         change(c, -cost, time)
       end
     end,
@@ -36,7 +39,8 @@ local function slidingWindowCounter()
 
     save = function(c)
       local windows = c.used > 0 and 2 or c.extra > 0 and 1 or 0
-      saveFields(c, windowOf(c, c.at) + windows * c.period)
+      local limit = c.other or c
+      saveFields(c, limit.count, limit.capacity, windowOf(c, c.at) + windows * c.period)
     end,
   }
 end

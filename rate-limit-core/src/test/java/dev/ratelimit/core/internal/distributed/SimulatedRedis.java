@@ -85,11 +85,11 @@ final class SimulatedRedis {
     private CounterSnapshot snapshot(Limit limit, long now) {
         if (limit.algorithm().isBucket()) {
             long whole = (level + limit.period() - 1) / limit.period();
-            return new CounterSnapshot(levelAt, whole, whole * limit.period() - level, 0, 0);
+            return new CounterSnapshot(levelAt, whole, whole * limit.period() - level, 0, 0, null);
         }
         long start = limit.windowStart(now);
         return new CounterSnapshot(
-                now, windows.getOrDefault(start, 0L), windows.getOrDefault(start - limit.period(), 0L), 0, 0);
+                now, windows.getOrDefault(start, 0L), windows.getOrDefault(start - limit.period(), 0L), 0, 0, null);
     }
 
     final class Connection implements CounterBackend {

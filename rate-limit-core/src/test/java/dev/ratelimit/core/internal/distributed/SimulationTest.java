@@ -175,7 +175,7 @@ class SimulationTest {
         Meter(Algorithm algorithm, TimeSource time) {
             this.time = time;
             limit = Limit.of(tolerant(algorithm));
-            usage = CounterState.none(limit);
+            usage = CounterState.empty(limit);
         }
 
         boolean admits() {

@@ -16,6 +16,8 @@ class LocalStoreTest extends StoreContract {
 
     @Override
     protected RateLimiters newLimiters() {
-        return RateLimiters.builder().timeSource(time).build();
+        LocalStore store = new LocalStore(time, 1 << 26);
+        store.close(); // stops the sweeper, which may forget a client that the model still counts under a slower plan
+        return RateLimiters.builder().store((clock, size) -> store).build();
     }
 }
