@@ -63,7 +63,7 @@ class ArchitectureTest {
                 .whereLayer("distributed")
                 .mayOnlyBeAccessedByLayers("redis")
                 .whereLayer("algorithm")
-                .mayOnlyAccessLayers("api")
+                .mayOnlyAccessLayers("api", "support")
                 .whereLayer("support")
                 .mayNotAccessAnyLayer()
                 .check(CORE);

@@ -1,5 +1,7 @@
 package dev.ratelimit.core.internal.algorithm;
 
+import dev.ratelimit.core.internal.support.Varints;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -136,6 +138,36 @@ abstract class Bucket extends CounterState {
         CounterSnapshot.OtherLimit kept = snapshot.otherLimit();
         if (kept != null) {
             other = level(chargedUnder.withRate(kept.count(), kept.capacity()), kept.used(), kept.credit());
+        }
+    }
+
+    /** The credit is the longest number. Most of it can be left out by giving the level as of a slightly earlier time. */
+    @Override
+    final void compact() {
+        if (other == null) {
+            at -= credit / chargedUnder.count();
+            credit %= chargedUnder.count();
+        }
+    }
+
+    @Override
+    final void writeUsage(ByteBuffer out) {
+        Varints.write(out, (used << 1) | (other == null ? 0 : 1));
+        Varints.write(out, credit);
+        if (other != null) {
+            other.chargedUnder.writeRate(out);
+            other.writeUsage(out);
+        }
+    }
+
+    @Override
+    final void readUsage(ByteBuffer in) {
+        long first = Varints.read(in);
+        used = first >>> 1;
+        credit = Varints.read(in);
+        if ((first & 1) != 0) {
+            other = level(chargedUnder.readRate(in), 0, 0);
+            other.readUsage(in);
         }
     }
 

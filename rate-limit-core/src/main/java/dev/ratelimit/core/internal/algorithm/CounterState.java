@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.algorithm;
 
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,6 +53,14 @@ public abstract class CounterState {
     abstract void takeBack(Limit limit, long time, long chargedAt, long cost);
 
     abstract void restore(CounterSnapshot snapshot);
+
+    /** Writes all but the time and the limit, for {@link CompactFormat}. */
+    abstract void writeUsage(ByteBuffer out);
+
+    abstract void readUsage(ByteBuffer in);
+
+    /** Prepares to be written, by changing to a state that is shorter and means the same. */
+    void compact() {}
 
     /** When a cost that is within the capacity will be admitted. */
     long admitsAt(Limit limit, long cost) {
@@ -132,15 +141,6 @@ public abstract class CounterState {
     /** When nothing will be left of the usage, under the limits that it was charged under as well as under the given one. */
     public long replenishedAt(Limit limit) {
         return Math.max(fallsTo(chargedUnder, 0), fallsTo(limit, 0));
-    }
-
-    /** A whole capacity used, so that it is replenished no sooner than the given time. */
-    public static CounterState spentUntil(Limit limit, long replenishedAt) {
-        CounterState probe = empty(limit);
-        probe.add(limit, 0, limit.capacity());
-        CounterState usage = empty(limit);
-        usage.add(limit, replenishedAt - probe.fallsTo(limit, 0), limit.capacity());
-        return usage;
     }
 
     private long waitFor(Limit limit, long now, long cost) {

@@ -1,5 +1,8 @@
 package dev.ratelimit.core.internal.algorithm;
 
+import dev.ratelimit.core.internal.support.Varints;
+import java.nio.ByteBuffer;
+
 /** A count that starts again in each window. */
 final class FixedWindow extends CounterState {
 
@@ -35,5 +38,15 @@ final class FixedWindow extends CounterState {
     @Override
     void restore(CounterSnapshot snapshot) {
         used = snapshot.used();
+    }
+
+    @Override
+    void writeUsage(ByteBuffer out) {
+        Varints.write(out, used);
+    }
+
+    @Override
+    void readUsage(ByteBuffer in) {
+        used = Varints.read(in);
     }
 }

@@ -3,6 +3,8 @@ package dev.ratelimit.core.internal.algorithm;
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.Policy;
+import dev.ratelimit.core.internal.support.Varints;
+import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -44,12 +46,12 @@ public record Limit(
         long period = TimeUnit.MICROSECONDS.convert(policy.period());
         long maxWait = TimeUnit.MICROSECONDS.convert(policy.maxWait());
         long tolerance = canBeTolerant(algorithm) ? (long) (overshoot * policy.capacity()) : 0;
-        long maxUsage = MAX_USAGE;
-        if (algorithm.isBucket() && !policy.unlimited()) {
+        if (algorithm.isBucket()) {
             tolerance /= 2; // the other half is the slack
-            long reservable = policy.capacity() + ExactMath.mulDiv(maxWait, policy.limit(), period - 1, period);
-            maxUsage = Math.min(MAX_USAGE, Math.max(reservable, tenYearsOf(policy.limit(), period)) + tolerance);
         }
+        long maxUsage = policy.unlimited()
+                ? MAX_USAGE
+                : maxUsage(algorithm, policy.limit(), period, policy.capacity(), maxWait, tolerance);
         String counters = (policy.name() + " " + algorithm + " " + period).intern(); // so that look-ups compare no text
         return new Limit(
                 counters,
@@ -63,6 +65,14 @@ public record Limit(
                 maxUsage,
                 tolerance,
                 onFailure);
+    }
+
+    private static long maxUsage(
+            Algorithm algorithm, long count, long period, long capacity, long maxWait, long slack) {
+        long reservable = capacity + ExactMath.mulDiv(maxWait, count, period - 1, period);
+        return algorithm.isBucket()
+                ? Math.min(MAX_USAGE, Math.max(reservable, tenYearsOf(count, period)) + slack)
+                : MAX_USAGE;
     }
 
     /** How much a bucket refills in ten years. */
@@ -81,8 +91,23 @@ public record Limit(
     }
 
     Limit withRate(long count, long capacity) {
+        long most = maxUsage(algorithm, count, period, capacity, maxWait, tolerance);
         return new Limit(
-                counters, policy, algorithm, count, period, capacity, maxWait, shadow, maxUsage, tolerance, onFailure);
+                counters, policy, algorithm, count, period, capacity, maxWait, shadow, most, tolerance, onFailure);
+    }
+
+    /** Writes the numbers in which the plans of a policy differ. */
+    public void writeRate(ByteBuffer out) {
+        Varints.write(out, (count << 1) | (capacity == count ? 0 : 1));
+        if (capacity != count) {
+            Varints.write(out, capacity);
+        }
+    }
+
+    /** This limit with the numbers that {@link #writeRate} wrote. */
+    public Limit readRate(ByteBuffer in) {
+        long first = Varints.read(in);
+        return withRate(first >>> 1, (first & 1) == 0 ? first >>> 1 : Varints.read(in));
     }
 
     /** A limit for the same counters that admits only what both of these would. */

@@ -1,5 +1,8 @@
 package dev.ratelimit.core.internal.algorithm;
 
+import dev.ratelimit.core.internal.support.Varints;
+import java.nio.ByteBuffer;
+
 /**
  * The counts of two windows. The previous one weighs less and less as the current one goes by. A lower limit sees each
  * count as its own capacity at most, but the counts themselves are kept whole.
@@ -68,6 +71,18 @@ final class SlidingWindowCounter extends CounterState {
         if (higher != null) {
             chargedUnder = chargedUnder.withRate(higher.count(), higher.capacity());
         }
+    }
+
+    @Override
+    void writeUsage(ByteBuffer out) {
+        Varints.write(out, current);
+        Varints.write(out, previous);
+    }
+
+    @Override
+    void readUsage(ByteBuffer in) {
+        current = Varints.read(in);
+        previous = Varints.read(in);
     }
 
     private long countOf(Limit limit, long windowStart) {

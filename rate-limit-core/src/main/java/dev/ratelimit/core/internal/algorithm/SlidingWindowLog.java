@@ -1,5 +1,7 @@
 package dev.ratelimit.core.internal.algorithm;
 
+import dev.ratelimit.core.internal.support.Varints;
+import java.nio.ByteBuffer;
 import java.util.function.IntPredicate;
 
 /**
@@ -9,6 +11,9 @@ import java.util.function.IntPredicate;
 final class SlidingWindowLog extends CounterState {
 
     private static final int SMALLEST_RING = 2;
+
+    /** The compact form merges the entries in each of this many parts of a period, and dates them at the part's end. */
+    private static final int PARTS_PER_PERIOD = 128;
 
     private long[] ring = new long[2 * SMALLEST_RING];
     private int head;
@@ -44,7 +49,8 @@ final class SlidingWindowLog extends CounterState {
     @Override
     void takeBack(Limit limit, long time, long chargedAt, long cost) {
         int entry = firstAfter(chargedAt - 1);
-        if (entry == size || timeOf(entry) != chargedAt) {
+        // The entry may be a little later than the charge, if the log has been in its compact form.
+        if (entry == size || timeOf(entry) - chargedAt >= partLength() || chargedAt <= time - limit.period()) {
             return;
         }
         long held = totalBefore(entry + 1) - totalBefore(entry);
@@ -63,6 +69,47 @@ final class SlidingWindowLog extends CounterState {
         if (snapshot.used() > snapshot.extra()) {
             append(snapshot.at(), snapshot.used() - snapshot.extra());
         }
+    }
+
+    /** For each part with usage, oldest first, how many parts it lies before the last charge, and its cost. */
+    @Override
+    void writeUsage(ByteBuffer out) {
+        long lastPart = partOf(at);
+        int entry = 0;
+        while (entry < size && partOf(timeOf(entry)) < lastPart) {
+            long part = partOf(timeOf(entry));
+            int next = firstAfter(part * partLength());
+            Varints.write(out, lastPart - part);
+            writeCost(out, totalBefore(next) - totalBefore(entry));
+            entry = next;
+        }
+        Varints.write(out, 0);
+        writeCost(out, usedFrom(entry));
+    }
+
+    /** The bound keeps the compact form short, and is far above any limit. */
+    private static void writeCost(ByteBuffer out, long cost) {
+        Varints.write(out, Math.min(cost, Integer.MAX_VALUE));
+    }
+
+    @Override
+    void readUsage(ByteBuffer in) {
+        long age;
+        do {
+            age = Varints.read(in);
+            long cost = Varints.read(in);
+            if (cost > 0) {
+                append(Math.min(at, (partOf(at) - age) * partLength()), cost);
+            }
+        } while (age > 0);
+    }
+
+    private long partLength() {
+        return (chargedUnder.period() + PARTS_PER_PERIOD - 1) / PARTS_PER_PERIOD;
+    }
+
+    private long partOf(long time) {
+        return -Math.floorDiv(-time, partLength());
     }
 
     @Override

@@ -6,6 +6,7 @@ import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterEntry;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
@@ -49,9 +50,23 @@ final class CachedCounter extends CounterEntry {
     private long refusedCost;
     private long exactUntil;
 
-    CachedCounter(String key, CounterState state) {
+    CachedCounter(String key, Limit limit, CounterState state, ByteBuffer unreported) {
         super(state);
-        this.key = HashedKey.of(key);
+        if (unreported.hasRemaining()) {
+            this.key = new HashedKey(unreported.getLong(), unreported.getLong());
+            usedFallback = unreported.get() != 0;
+            pending = PendingUsage.read(unreported, limit);
+        } else {
+            this.key = HashedKey.of(key);
+        }
+    }
+
+    @Override
+    protected void writeUnreported(ByteBuffer out) {
+        if (pending != null) {
+            out.putLong(key.high()).putLong(key.low()).put((byte) (usedFallback ? 1 : 0));
+            pending.write(out);
+        }
     }
 
     boolean wasUpdated() {

@@ -63,7 +63,7 @@ final class CachedDecider {
                     && (!request.limit().shadow() || counter.state.fits(request.limit(), now[i], request.cost()));
             outcomes[i] = charges
                     ? admit(request, counter, now[i])
-                    : counter.state.peek(request.limit(), now[i], request.cost());
+                    : counter.noted(counter.state.peek(request.limit(), now[i], request.cost()));
         }
         return Optional.of(List.of(outcomes));
     }
@@ -78,7 +78,8 @@ final class CachedDecider {
             return false;
         }
         // A cost of 0 leaves nothing to report, so no flush would ever correct a stale copy.
-        boolean trusted = request.cost() == 0 ? locked.isFresh(now) : locked.wasUpdated() || !caches.isCrowded(limit);
+        boolean trusted =
+                request.cost() == 0 ? locked.isFresh(now) : locked.wasUpdated() || !caches.hasForgotten(limit);
         long share = limit.tolerance() / connection.instances.count();
         return trusted
                 && Math.max(request.cost(), 1) <= share - locked.unacknowledged()

@@ -64,7 +64,7 @@ public final class DistributedStore implements Store {
         BackendConnection connection = new BackendConnection(backend, settings, time, scheduler);
         this.connection = connection;
         caches = new CounterCacheManager<>(() -> connection.now(0), maxSize, CachedCounter::new);
-        FlushQueue queue = new FlushQueue(connection);
+        FlushQueue queue = new FlushQueue(connection, maxSize);
         CounterUpdater updater = new CounterUpdater(connection, queue);
         Receipts receipts = new Receipts(caches, connection, updater);
         cached = new CachedDecider(caches, connection, queue, receipts);

@@ -71,6 +71,7 @@ final class FallbackDecider {
             Limit limit = requests.get(i).limit();
             if (limit.onFailure() == OnFailure.LOCAL || operation == Operation.CHARGE) {
                 outcomes.add(decideOnShare(operation, limit, requests.get(i).cost(), counters.get(i), now));
+                queue.addIfNeeded(counters.get(i));
             } else if (limit.onFailure() == OnFailure.ALLOW || limit.shadow()) {
                 outcomes.add(Outcome.UNLIMITED);
             } else {
@@ -82,7 +83,7 @@ final class FallbackDecider {
 
     private Outcome decideOnShare(Operation operation, Limit limit, long cost, CachedCounter locked, long now) {
         long scale = Math.min(connection.instances.count(), Math.max(limit.count(), limit.capacity()));
-        Outcome before = locked.state.peek(limit, now, roomNeeded(limit, cost, scale, locked));
+        Outcome before = locked.noted(locked.state.peek(limit, now, roomNeeded(limit, cost, scale, locked)));
         boolean charges = operation == Operation.CHARGE || (operation == Operation.ACQUIRE && before.fits());
         if (!charges || cost == 0) {
             return outcome(before.fits() || charges, before.delay(), before, scale, 0, null);
@@ -95,7 +96,6 @@ final class FallbackDecider {
         Outcome after = locked.state.peek(
                 limit, now, roomNeeded(limit, operation == Operation.CHARGE ? 1 : cost, scale, locked));
         pending.add(after.chargedAt(), cost);
-        queue.addIfNeeded(locked);
         return outcome(true, before.delay(), after, scale, cost, receipts.ofLocalCharge(locked, pending));
     }
 

@@ -7,19 +7,24 @@ import java.util.concurrent.atomic.AtomicInteger;
 /** The counters that have usage to report, each at most once. */
 final class FlushQueue {
 
-    /** Past this, further clients are decided by Redis, which slows their callers down to what Redis can take. */
     private static final int MAX_SIZE = 50_000;
 
+    /** Queued counters cannot be evicted, so they may take about a quarter of the memory. */
+    private static final int BYTES_OF_MEMORY_PER_PLACE = 1500;
+
     private final BackendConnection connection;
+    private final long capacity;
     private final Queue<CachedCounter> counters = new ConcurrentLinkedQueue<>();
     private final AtomicInteger size = new AtomicInteger();
 
-    FlushQueue(BackendConnection connection) {
+    FlushQueue(BackendConnection connection, long maxSize) {
         this.connection = connection;
+        capacity = Math.min(MAX_SIZE, maxSize / BYTES_OF_MEMORY_PER_PLACE);
     }
 
+    /** Without room, a client is decided by Redis, which slows its caller down to what Redis can take. */
     boolean hasRoomFor(CachedCounter locked) {
-        return locked.queued || size.get() < MAX_SIZE;
+        return locked.queued || size.get() < capacity;
     }
 
     /** Nothing is queued for a shard that is down. The flusher looks for its counters when it is back. */

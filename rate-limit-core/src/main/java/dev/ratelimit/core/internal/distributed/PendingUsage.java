@@ -2,6 +2,9 @@ package dev.ratelimit.core.internal.distributed;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.support.Varints;
+import java.nio.ByteBuffer;
+import java.util.stream.LongStream;
 
 /**
  * What this instance has admitted for one counter by itself, and has not yet put into a report. It has a newer and an
@@ -64,6 +67,22 @@ final class PendingUsage {
 
     Adjustment.UsageReport toReport(long sequence) {
         return new Adjustment.UsageReport(limit, sequence, older, olderAt, newer, newerAt);
+    }
+
+    void write(ByteBuffer out) {
+        limit.writeRate(out);
+        LongStream.of(scale, older, olderAt, newer, newerAt).forEach(number -> Varints.write(out, number));
+    }
+
+    /** Reads what {@link #write} wrote for some plan of the given limit's policy. */
+    static PendingUsage read(ByteBuffer in, Limit ofPolicy) {
+        PendingUsage usage = new PendingUsage(ofPolicy.readRate(in));
+        usage.scale = Varints.read(in);
+        usage.older = Varints.read(in);
+        usage.olderAt = Varints.read(in);
+        usage.newer = Varints.read(in);
+        usage.newerAt = Varints.read(in);
+        return usage;
     }
 
     private boolean hasWindows() {

@@ -31,8 +31,11 @@ final class Receipts {
     /** The receipt of a charge that this instance made by itself. */
     Receipt ofLocalCharge(CachedCounter counter, PendingUsage chargedTo) {
         return (limit, key, charge) -> {
-            if (!hasRefunds(limit) || !counter.lock()) {
-                return completedFuture(null); // a counter that is gone was replenished or reset
+            if (!hasRefunds(limit)) {
+                return completedFuture(null);
+            }
+            if (!counter.lock()) {
+                return counter.wasArchived() ? refundInBackend(limit, key, charge, true) : completedFuture(null);
             }
             boolean withdrawn =
                     counter.withdraw(chargedTo, limit, connection.now(connection.shardOf(counter.key)), charge);

@@ -23,12 +23,18 @@ import java.util.concurrent.atomic.AtomicBoolean;
 final class UsageFlusher {
 
     private static final int COUNTERS_PER_COMMAND = 128;
+    private static final int ARCHIVED_PER_ROUND = 8192;
 
     private final CounterCacheManager<CachedCounter> caches;
     private final BackendConnection connection;
     private final CounterUpdater updater;
     private final FlushQueue queue;
     private final AtomicBoolean shardRecovered = new AtomicBoolean();
+
+    /** Counters from the archives, which only this list keeps alive until their usage is acknowledged. */
+    private final List<CachedCounter> fromArchives = new ArrayList<>();
+
+    private boolean archivesHaveMore;
     private CompletableFuture<?> round = completedFuture(null);
 
     UsageFlusher(
@@ -50,12 +56,32 @@ final class UsageFlusher {
     /** Starts to send what is queued, unless the last round is still running. */
     synchronized void startRound() {
         if (shardRecovered.getAndSet(false)) {
-            caches.all()
-                    .forEach(cache ->
-                            cache.cells().forEach(counter -> counter.ifCached(() -> queue.addIfNeeded(counter))));
+            caches.entries().forEach(counter -> counter.ifCached(() -> queue.addIfNeeded(counter)));
+            archivesHaveMore = true;
         }
         if (round.isDone()) {
+            queueArchivedUsage();
             round = send(queue.size());
+        }
+    }
+
+    private void queueArchivedUsage() {
+        fromArchives.removeIf(counter -> {
+            counter.lock();
+            try {
+                queue.addIfNeeded(counter);
+                return !counter.hasUsageToReport();
+            } finally {
+                counter.unlock();
+            }
+        });
+        int room = ARCHIVED_PER_ROUND - fromArchives.size();
+        if (archivesHaveMore && room > 0) {
+            List<CachedCounter> taken =
+                    caches.takeUnreported(room, counter -> !connection.breaker.isDown(connection.shardOf(counter.key)));
+            taken.forEach(counter -> counter.ifCached(() -> queue.addIfNeeded(counter)));
+            fromArchives.addAll(taken);
+            archivesHaveMore = taken.size() >= room;
         }
     }
 
@@ -66,7 +92,7 @@ final class UsageFlusher {
 
     private synchronized CompletableFuture<?> nextRound() {
         startRound();
-        return round;
+        return archivesHaveMore && !connection.breaker.isAnyDown() ? flushAll() : round;
     }
 
     /** Sends one batch at a time, so that requests never wait behind a long write-back. */

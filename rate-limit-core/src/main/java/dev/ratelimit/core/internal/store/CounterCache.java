@@ -3,178 +3,91 @@ package dev.ratelimit.core.internal.store;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
-import dev.ratelimit.core.internal.support.KeyDigest;
-import java.util.Collection;
-import java.util.HexFormat;
-import java.util.concurrent.ConcurrentMap;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.BiPredicate;
+import java.nio.ByteBuffer;
+import java.util.Map;
 
-/** One policy's cells, and the books of their memory. It drops those that are replenished; its evictor drops more. */
-public final class CounterCache<C extends CounterEntry> {
+/**
+ * The counters of one policy: entries for the active clients, and an archive for the others if memory is short. A key is
+ * in one of the two at most. Looking an entry up needs no lock. Everything else needs the {@link CounterCacheManager}'s.
+ */
+final class CounterCache<E extends CounterEntry> {
 
-    /** Keys of this length or more are kept as digests of this length, so no key can pose as another's digest. */
-    private static final int DIGEST_LENGTH = 64;
-    /** The map's node, and the key's two objects. */
-    private static final int ENTRY_BYTES = 32 + 24 + 24;
-    /** The map's array at its emptiest. It never shrinks, so it is booked by the most keys there have been. */
+    /** The map's node, and the two objects of the key. */
+    private static final int NODE_BYTES = 32 + 24 + 24;
+
+    /** An entry's part of the map's array when that is emptiest. The array does not shrink with the map. */
     private static final int SLOT_BYTES = 12;
 
-    private final ConcurrentMap<String, C> cells =
-            Caffeine.newBuilder().<String, C>build().asMap();
-    private final CounterCacheManager<C> owner;
-    private final Evictor<C> evictor;
-    private final AtomicLong bytes = new AtomicLong();
-    private final AtomicInteger serials = new AtomicInteger();
-    private final AtomicInteger mostKeys = new AtomicInteger();
-    private volatile Limit base;
+    private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
 
-    CounterCache(CounterCacheManager<C> owner, Limit base) {
-        this.owner = owner;
+    /** The policy's own limit. */
+    volatile Limit base;
+
+    final CounterArchive archive;
+
+    private final MemoryBudget budget;
+    private final CounterEntry.Factory<E> factory;
+    private volatile Map<String, E> entries = newMap();
+
+    private int slots;
+
+    CounterCache(Limit base, MemoryBudget budget, CounterEntry.Factory<E> factory) {
         this.base = base;
-        evictor = new Evictor<>(owner, this, cells);
+        this.budget = budget;
+        this.factory = factory;
+        archive = new CounterArchive(budget);
     }
 
-    /** The key as this table keeps it. */
-    private static String slotOf(String key) {
-        return key.length() < DIGEST_LENGTH ? key : HexFormat.of().formatHex(KeyDigest.of(key));
+    private static <E> Map<String, E> newMap() {
+        return Caffeine.newBuilder().<String, E>build().asMap();
     }
 
-    /** The key's cell, made if need be. It may be retired before the caller locks it. */
-    public C cell(String key, Limit limit) {
-        String slot = slotOf(key);
-        C cell = cells.get(slot);
-        return cell != null ? cell : insert(slot, key, limit);
+    Map<String, E> entries() {
+        return entries;
     }
 
-    /** The key's cell, locked. */
-    public C lock(String key, Limit limit) {
-        while (true) {
-            C cell = cell(key, limit);
-            if (cell.lock()) {
-                return cell;
-            }
+    /** Gives a key an entry, with its usage from the archive if it is there. */
+    E load(String shortKey, String key, Limit limit) {
+        CounterArchive.Restored restored = archive.remove(shortKey);
+        E entry = restored == null
+                ? factory.create(key, limit, CounterState.empty(limit), NOTHING)
+                : factory.create(key, limit, restored.state(), restored.unreported());
+        entry.accountedBytes = entry.bytes();
+        budget.cachedBytes += bytesOf(shortKey, entry);
+        entries.put(shortKey, entry);
+        resizeSlots(Math.max(slots, entries.size()));
+        return entry;
+    }
+
+    /** Moves an entry to the archive, unless it is replenished and so equals no entry. */
+    void evict(String shortKey, E locked, long now) {
+        boolean hasUsage = locked.state.replenishedAt(base) > now;
+        if (hasUsage) {
+            archive.add(shortKey, locked);
+        }
+        remove(shortKey, locked, hasUsage);
+    }
+
+    void remove(String shortKey, E locked, boolean archived) {
+        entries.remove(shortKey);
+        budget.cachedBytes -= bytesOf(shortKey, locked);
+        locked.retire(archived);
+        if (entries.size() < slots / 4) {
+            // A reader that still has the old map finds the same entries there, or retired ones, or none and asks
+            // again.
+            Map<String, E> smaller = newMap();
+            smaller.putAll(entries);
+            entries = smaller;
+            resizeSlots(smaller.size());
         }
     }
 
-    /** Unlocks a cell whose size may have changed. The caller holds no other cell. */
-    public void unlock(C cell) {
-        boolean grew = book(cell);
-        cell.unlock();
-        if (grew) {
-            makeRoom();
-        }
+    private void resizeSlots(int count) {
+        budget.cachedBytes += (long) (count - slots) * SLOT_BYTES;
+        slots = count;
     }
 
-    /** Brings the books up to date with a locked cell, and tells whether it has grown. */
-    boolean book(C cell) {
-        int growth = cell.bytes() - cell.booked;
-        if (growth != 0) {
-            cell.booked += growth;
-            bytes.addAndGet(growth);
-        }
-        return growth > 0;
-    }
-
-    private C insert(String slot, String key, Limit limit) {
-        makeRoom();
-        // Under the map's lock for this key, so that the eviction of its last cell is either seen or yet to come.
-        C cell = cells.computeIfAbsent(slot, absent -> {
-            C made = owner.newCell(key, evictor.usageOfStranger(slot, limit));
-            made.serial = serials.incrementAndGet();
-            made.booked = made.bytes();
-            bytes.addAndGet(bytesOf(slot) + made.booked);
-            return made;
-        });
-        int most = mostKeys.get();
-        int keys = cells.size();
-        if (keys > most && mostKeys.compareAndSet(most, keys)) {
-            bytes.addAndGet((long) (keys - most) * SLOT_BYTES);
-        }
-        return cell;
-    }
-
-    /** Forgets a key, also where it was evicted: an empty cell hides it from the summary. */
-    public void reset(String key) {
-        String slot = slotOf(key);
-        C cell = lock(key, base);
-        drop(slot, cell);
-        if (evictor.remembers(slot, owner.now())) {
-            C fresh = lock(key, base);
-            fresh.state = CounterState.empty(base);
-            unlock(fresh);
-        }
-    }
-
-    void clear() {
-        evictor.forgetAll();
-        dropIf((slot, cell) -> true);
-    }
-
-    /** Drops the cells that are replenished, since they equal no cell. */
-    void sweep() {
-        long now = owner.now();
-        dropIf((slot, cell) -> isIdle(cell, now) && !evictor.remembers(slot, now));
-        evictor.afterSweep(now);
-    }
-
-    private void dropIf(BiPredicate<String, C> test) {
-        cells.forEach((slot, cell) -> {
-            if (cell.lock()) {
-                if (test.test(slot, cell)) {
-                    drop(slot, cell);
-                } else {
-                    cell.unlock();
-                }
-            }
-        });
-    }
-
-    boolean isIdle(C cell, long now) {
-        return !cell.isBusy() && cell.state.replenishedAt(base) <= now;
-    }
-
-    void makeRoom() {
-        boolean shrunk = true;
-        while (shrunk && owner.isOverBudget(this)) {
-            shrunk = owner.yieldingTo(this).evictor.shrink() || evictor.shrink();
-        }
-    }
-
-    void drop(String slot, C locked) {
-        cells.remove(slot, locked);
-        bytes.addAndGet(-bytesOf(slot) - locked.booked);
-        locked.retire();
-    }
-
-    private static int bytesOf(String slot) {
-        return ENTRY_BYTES + slot.length() * Character.BYTES;
-    }
-
-    /** Whether live cells have lately been dropped, so that a missing cell does not prove an idle client. */
-    public boolean isCrowded() {
-        return evictor.isCrowded();
-    }
-
-    public Collection<C> cells() {
-        return cells.values();
-    }
-
-    long bytes() {
-        return bytes.get();
-    }
-
-    /** How many cells have been made since this one. */
-    int ageOf(CounterEntry cell) {
-        return serials.get() - cell.serial;
-    }
-
-    Limit base() {
-        return base;
-    }
-
-    void rebase(Limit limit) {
-        base = limit;
+    private static int bytesOf(String shortKey, CounterEntry entry) {
+        return NODE_BYTES + shortKey.length() * Character.BYTES + entry.accountedBytes;
     }
 }

@@ -1,208 +1,249 @@
 package dev.ratelimit.core.internal.store;
 
 import dev.ratelimit.core.TimeSource;
-import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
-import dev.ratelimit.core.internal.support.LogThrottle;
-import java.lang.System.Logger.Level;
+import dev.ratelimit.core.internal.support.KeyDigest;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.LongAdder;
-import java.util.function.BiFunction;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.IntConsumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
- * The tables of all policies, and the memory that they divide. Half of it is reserved in equal parts and half goes to
- * whichever needs it first. A table that overflows evicts its own cells, so a flood on one policy cannot harm another.
+ * The counters of all policies in this process, within a bounded memory. Finding a client's entry takes no lock. Adding,
+ * evicting and removing entries take one lock for all policies, which is held for a few microseconds at a time.
  */
-public final class CounterCacheManager<C extends CounterEntry> {
+public final class CounterCacheManager<E extends CounterEntry> {
 
     public static final Duration SWEEP_INTERVAL = Duration.ofSeconds(5);
 
-    private static final System.Logger LOG = System.getLogger(CounterCacheManager.class.getName());
+    /** Keys of this length or more are kept as digests of this length, so no key can pose as another's digest. */
+    private static final int DIGEST_LENGTH = 64;
 
-    private final Map<String, CounterCache<C>> byPolicy = new ConcurrentHashMap<>();
+    private static final Comparator<CounterRequest> LOCK_ORDER = Comparator.comparing(
+                    (CounterRequest request) -> request.limit().counters())
+            .thenComparing(CounterRequest::key);
+
+    private final Map<String, CounterCache<E>> caches = new ConcurrentHashMap<>();
+    private final Map<String, String> countersByPolicy = new ConcurrentHashMap<>();
+    private final ReentrantLock lock = new ReentrantLock();
     private final TimeSource time;
-    private final long maxSize;
-    private final BiFunction<String, CounterState, C> cellFactory;
-    private final LongAdder evictions = new LongAdder();
-    private final LogThrottle warnings = new LogThrottle(Duration.ofMinutes(10));
+    private final CounterEntry.Factory<E> factory;
+    private final MemoryBudget budget;
+    private final Evictor<E> evictor;
 
-    public CounterCacheManager(TimeSource time, long maxSize, BiFunction<String, CounterState, C> cellFactory) {
+    public CounterCacheManager(TimeSource time, long maxSize, CounterEntry.Factory<E> factory) {
         this.time = time;
-        this.maxSize = maxSize;
-        this.cellFactory = cellFactory;
+        this.factory = factory;
+        budget = new MemoryBudget(maxSize);
+        evictor = new Evictor<>(caches.values(), budget);
     }
 
-    /** Makes this the policy's own limit. If its algorithm or period has changed, the old counters are dropped. */
+    /** Makes this its policy's own limit. If the algorithm or the period has changed, the old counters are dropped. */
     public void register(Limit base) {
-        all().removeIf(cache -> cache.base().policy().equals(base.policy())
-                && !cache.base().counters().equals(base.counters()));
-        cacheOf(base).rebase(base);
+        String before = countersByPolicy.put(base.policy(), base.counters());
+        locked(() -> cacheOf(base).base = base);
+        CounterCache<E> replaced = before == null || before.equals(base.counters()) ? null : caches.get(before);
+        if (replaced != null) {
+            clear(replaced);
+        }
     }
 
-    private CounterCache<C> cacheOf(Limit limit) {
-        CounterCache<C> cache = byPolicy.get(limit.counters());
-        return cache != null
-                ? cache
-                : byPolicy.computeIfAbsent(limit.counters(), name -> new CounterCache<>(this, limit));
+    /** The key's entry, which is made if need be. It may be retired before the caller locks it. */
+    public E entry(Limit limit, String key) {
+        String shortKey = shorten(key);
+        CounterCache<E> cache = caches.get(limit.counters());
+        E entry = cache == null ? null : cache.entries().get(shortKey);
+        return entry != null ? entry : load(limit, shortKey, key);
     }
 
-    public C entry(Limit limit, String key) {
-        return cacheOf(limit).cell(key, limit);
+    private static String shorten(String key) {
+        return key.length() < DIGEST_LENGTH ? key : HexFormat.of().formatHex(KeyDigest.of(key));
     }
 
-    public C lock(Limit limit, String key) {
-        return cacheOf(limit).lock(key, limit);
+    private E load(Limit limit, String shortKey, String key) {
+        lock.lock();
+        try {
+            evictor.makeRoom(time);
+            CounterCache<E> cache = cacheOf(limit);
+            E entry = cache.entries().get(shortKey);
+            return entry != null ? entry : cache.load(shortKey, key, limit);
+        } finally {
+            lock.unlock();
+        }
     }
 
-    public void unlock(Limit limit, C entry) {
-        if (entry.bytes() == entry.booked) {
-            entry.unlock();
-        } else {
-            cacheOf(limit).unlock(entry);
+    private CounterCache<E> cacheOf(Limit limit) {
+        return caches.computeIfAbsent(limit.counters(), name -> new CounterCache<>(limit, budget, factory));
+    }
+
+    /** The key's entry, locked. */
+    public E lock(Limit limit, String key) {
+        while (true) {
+            E entry = entry(limit, key);
+            if (entry.lock()) {
+                return entry;
+            }
+        }
+    }
+
+    /** Unlocks an entry whose size may have changed. */
+    public void unlock(E entry) {
+        int growth = entry.bytes() - entry.accountedBytes;
+        entry.accountedBytes += growth;
+        entry.unlock();
+        if (growth != 0) {
+            locked(() -> {
+                budget.cachedBytes += growth;
+                evictor.makeRoom(time);
+            });
+        }
+    }
+
+    /** Runs an action with the entries of all the requests locked. It gets them in the order of the requests. */
+    public <T> T withLocked(List<CounterRequest> requests, Function<List<E>, T> action) {
+        if (requests.size() == 1) {
+            E entry = lock(requests.get(0).limit(), requests.get(0).key());
+            try {
+                return action.apply(List.of(entry));
+            } finally {
+                unlock(entry);
+            }
+        }
+        Integer[] order = new Integer[requests.size()];
+        Arrays.setAll(order, i -> i);
+        Arrays.sort(order, Comparator.comparing(requests::get, LOCK_ORDER));
+        List<E> entries = new ArrayList<>(Collections.nCopies(order.length, null));
+        try {
+            for (int i : order) {
+                entries.set(i, lock(requests.get(i).limit(), requests.get(i).key()));
+            }
+            return action.apply(entries);
+        } finally {
+            for (E entry : entries) {
+                if (entry != null) {
+                    unlock(entry);
+                }
+            }
         }
     }
 
     public void reset(Limit limit, String key) {
-        cacheOf(limit).reset(key);
-    }
-
-    public boolean isCrowded(Limit limit) {
-        return cacheOf(limit).isCrowded();
-    }
-
-    /** Runs an action with the cells of all demands locked, given in the demands' order. */
-    public <T> T withLocked(List<CounterRequest> demands, Function<List<C>, T> action) {
-        if (demands.size() == 1) {
-            C entry = lock(demands.get(0).limit(), demands.get(0).key());
-            try {
-                return action.apply(List.of(entry));
-            } finally {
-                unlock(demands.get(0).limit(), entry);
-            }
-        }
-        List<CounterCache<C>> tables = new ArrayList<>(demands.size());
-        demands.forEach(demand -> tables.add(cacheOf(demand.limit())));
-        List<C> cells = lockAll(demands, tables);
-        boolean grew = false;
-        try {
-            return action.apply(cells);
-        } finally {
-            for (int i = 0; i < cells.size(); i++) {
-                grew |= tables.get(i).book(cells.get(i));
-                cells.get(i).unlock();
-            }
-            if (grew) {
-                tables.forEach(CounterCache::makeRoom);
-            }
-        }
-    }
-
-    private List<C> lockAll(List<CounterRequest> demands, List<CounterCache<C>> tables) {
-        Integer[] order = new Integer[demands.size()];
-        Arrays.setAll(order, i -> i);
-        Arrays.sort(
-                order,
-                Comparator.comparing(
-                        demands::get,
-                        Comparator.comparing((CounterRequest request) ->
-                                        request.limit().counters())
-                                .thenComparing(CounterRequest::key)));
-        while (true) {
-            // Making a cell may evict others, so all are in hand before any is locked.
-            List<C> cells = new ArrayList<>(order.length);
-            for (int i = 0; i < order.length; i++) {
-                cells.add(
-                        tables.get(i).cell(demands.get(i).key(), demands.get(i).limit()));
-            }
-            int locked = 0;
-            while (locked < order.length && cells.get(order[locked]).lock()) {
-                locked++;
-            }
-            if (locked == order.length) {
-                return cells;
-            }
-            while (locked > 0) {
-                cells.get(order[--locked]).unlock();
-            }
-        }
-    }
-
-    public Collection<CounterCache<C>> all() {
-        return byPolicy.values();
-    }
-
-    public void sweep() {
-        all().forEach(CounterCache::sweep);
+        String shortKey = shorten(key);
+        E entry = lock(limit, key);
+        locked(() -> cacheOf(limit).remove(shortKey, entry, false));
     }
 
     public void clear() {
-        all().forEach(CounterCache::clear);
+        caches.values().forEach(this::clear);
+    }
+
+    private void clear(CounterCache<E> cache) {
+        cache.entries().forEach((shortKey, entry) -> {
+            if (entry.lock()) {
+                locked(() -> cache.remove(shortKey, entry, false));
+            }
+        });
+        locked(cache.archive::clear);
+    }
+
+    /** Drops the counters that are replenished, since they equal no counter. */
+    public void sweep() {
+        long now = time.epochMicros();
+        caches.values().forEach(cache -> {
+            cache.entries().forEach((shortKey, entry) -> sweep(cache, shortKey, entry, now));
+            forEachPage(cache.archive, () -> true, page -> cache.archive.sweep(page, cache.base, now));
+            locked(() -> dropIfEmpty(cache));
+        });
+    }
+
+    private void sweep(CounterCache<E> cache, String shortKey, E entry, long now) {
+        if (!entry.tryLock()) {
+            return;
+        }
+        if (entry.isBusy() || entry.state.replenishedAt(cache.base) > now) {
+            entry.unlock();
+        } else {
+            locked(() -> cache.remove(shortKey, entry, false));
+        }
+    }
+
+    private void dropIfEmpty(CounterCache<E> cache) {
+        if (cache.archive.size() == 0) {
+            cache.archive.clear();
+            if (cache.entries().isEmpty() && !cache.base.counters().equals(countersByPolicy.get(cache.base.policy()))) {
+                caches.remove(cache.base.counters(), cache);
+            }
+        }
+    }
+
+    /** The entries that are in the caches now, unlocked. */
+    public Stream<E> entries() {
+        return caches.values().stream().flatMap(cache -> cache.entries().values().stream());
+    }
+
+    /**
+     * Takes unreported usage out of the archives, until it has about {@code most} entries. They belong to no cache, and
+     * serve only to report that usage.
+     */
+    public List<E> takeUnreported(int most, Predicate<E> wanted) {
+        List<E> taken = new ArrayList<>();
+        for (CounterCache<E> cache : caches.values()) {
+            Predicate<CounterArchive.Restored> taker = restored -> {
+                E entry = factory.create("", cache.base, restored.state(), restored.unreported());
+                return wanted.test(entry) && taken.add(entry);
+            };
+            forEachPage(cache.archive, () -> taken.size() < most, page -> cache.archive.takeUnreported(page, taker));
+        }
+        return taken;
+    }
+
+    /** Takes the lock for one page at a time, so that requests can go on in between. */
+    private void forEachPage(CounterArchive archive, BooleanSupplier goOn, IntConsumer work) {
+        for (int page = Integer.MAX_VALUE; page >= 0 && goOn.getAsBoolean(); page--) {
+            lock.lock();
+            try {
+                page = Math.min(page, archive.pages() - 1);
+                work.accept(page);
+            } finally {
+                lock.unlock();
+            }
+        }
+    }
+
+    /** Whether a client of this policy may have used something although nothing is known of it. */
+    public boolean hasForgotten(Limit limit) {
+        CounterCache<E> cache = caches.get(limit.counters());
+        return cache != null && cache.archive.hasForgotten;
     }
 
     public long keys() {
-        return all().stream().mapToLong(table -> table.cells().size()).sum();
+        return caches.values().stream()
+                .mapToLong(cache -> (long) cache.entries().size() + cache.archive.size())
+                .sum();
     }
 
+    /** How many counters have been forgotten with usage left in them. */
     public long evictions() {
-        return evictions.sum();
+        return evictor.forgotten();
     }
 
-    boolean isOverBudget(CounterCache<C> table) {
-        long reserve = reserve() - bytesForSummary();
-        if (table.bytes() <= reserve) {
-            return false;
+    private void locked(Runnable work) {
+        lock.lock();
+        try {
+            work.run();
+        } finally {
+            lock.unlock();
         }
-        long pooled = 0;
-        for (CounterCache<C> each : all()) {
-            pooled += Math.max(0, each.bytes() - reserve);
-        }
-        return pooled > maxSize / 2;
-    }
-
-    /** Which table makes room for this one: itself, unless a larger one is overflowing already. */
-    CounterCache<C> yieldingTo(CounterCache<C> table) {
-        CounterCache<C> yielding = table;
-        for (CounterCache<C> each : all()) {
-            if (each.isCrowded() && each.bytes() > yielding.bytes()) {
-                yielding = each;
-            }
-        }
-        return yielding;
-    }
-
-    long bytesForSummary() {
-        return reserve() / 4;
-    }
-
-    private long reserve() {
-        return maxSize / 2 / Math.max(1, byPolicy.size());
-    }
-
-    void evictedFrom(String policy) {
-        evictions.increment();
-        if (warnings.isDue()) {
-            LOG.log(
-                    Level.WARNING,
-                    "The rate limiter''s memory is full, so policy ''{0}'' is dropping the clients that have used"
-                            + " least. Raise rate-limit.local.max-size (now {1} bytes) unless this is a flood of keys.",
-                    policy,
-                    maxSize);
-        }
-    }
-
-    C newCell(String key, CounterState state) {
-        return cellFactory.apply(key, state);
-    }
-
-    long now() {
-        return time.epochMicros();
     }
 }

@@ -1,18 +1,22 @@
 package dev.ratelimit.core.internal.store;
 
 import dev.ratelimit.core.internal.algorithm.CounterState;
+import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.algorithm.Outcome;
+import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * One client's counter, and the lock that guards it.
+ * One client's counter in a cache, and the lock that guards it.
  *
- * <p>A cell is taken from its table without a lock, so it may be dropped before it is locked. Whoever drops it retires
- * it under the lock; whoever then fails to lock it asks the table again. No charge can land on a dropped cell. The clock
- * is read after the cell is in hand, so a cell that replaces an expired one never sees a time before that expiry.
+ * <p>An entry is taken from its cache without a lock, so it may be dropped before it is locked. Whoever drops it retires
+ * it under the lock; whoever then fails to lock it asks the cache again. No charge can land on a dropped entry. The clock
+ * is read after the entry is in hand, so an entry that replaces an expired one never sees a time before that expiry.
  *
- * <p>The lock is held for a few arithmetic steps and never across I/O, so waiting threads nap in place of queueing.
- * Several cells are locked in the order of table and key.
+ * <p>The lock is held for a few arithmetic steps and never across I/O, so waiting threads nap instead of queueing.
+ * Several entries are locked in the order of policy and key. A thread that holds the {@link CounterCacheManager}'s lock
+ * never waits for an entry, so a thread that holds entries may wait for that lock.
  */
 public class CounterEntry {
 
@@ -22,48 +26,81 @@ public class CounterEntry {
     private static final AtomicIntegerFieldUpdater<CounterEntry> LOCK =
             AtomicIntegerFieldUpdater.newUpdater(CounterEntry.class, "lock");
 
-    private volatile int lock;
-
-    /** Its place in the order in which its table made cells, which tells its age. */
-    int serial;
-
-    /** The bytes that its table has on its books for it. */
-    int booked;
-
-    /** Guarded by the lock. */
     public CounterState state;
+
+    /** The bytes that the {@link MemoryBudget} has recorded for this entry. */
+    int accountedBytes;
+
+    /** Whether it has been used since the {@link Evictor} last passed by. */
+    boolean recentlyUsed = true;
+
+    /** Whether its client was refused since it was last loaded into the cache. */
+    boolean refused;
+
+    private boolean archived;
+    private volatile int lock;
 
     public CounterEntry(CounterState state) {
         this.state = state;
     }
 
-    /** Locks the cell, or returns false if it is retired. */
+    /** Locks the entry for use, or returns false if it is retired. */
     public final boolean lock() {
-        while (!LOCK.compareAndSet(this, FREE, LOCKED)) {
+        while (!tryLock()) {
             if (lock == RETIRED) {
                 return false;
             }
             LockSupport.parkNanos(1);
         }
+        recentlyUsed = true;
         return true;
+    }
+
+    final boolean tryLock() {
+        return LOCK.compareAndSet(this, FREE, LOCKED);
     }
 
     public final void unlock() {
         LOCK.lazySet(this, FREE);
     }
 
-    /** Unlocks the cell for the last time. */
-    final void retire() {
+    /** Unlocks the entry for the last time. */
+    final void retire(boolean archived) {
+        this.archived = archived;
         lock = RETIRED;
     }
 
-    /** Whether the cell has work pending that dropping it would lose. */
+    /** Whether a retired entry's usage lives on, to be found again by its key. If not, it was reset or replenished. */
+    public final boolean wasArchived() {
+        return archived;
+    }
+
+    /** Notes the outcome of a request, and returns it. A client that is being refused is the last to be forgotten. */
+    public final Outcome noted(Outcome outcome) {
+        if (!outcome.fits()) {
+            refused = true;
+        }
+        return outcome;
+    }
+
+    /** Whether something else holds on to this entry, so that it must stay in the cache. */
     protected boolean isBusy() {
         return false;
     }
 
-    /** The heap that this cell and its usage take. */
+    /** Writes the usage that Redis does not know of yet, if there is any, for the archive to keep with the state. */
+    protected void writeUnreported(ByteBuffer out) {}
+
+    /** The heap that this entry and its state take. */
     protected int bytes() {
         return 32 + state.bytes();
+    }
+
+    /** Makes the entries of one kind of store. */
+    @FunctionalInterface
+    public interface Factory<E extends CounterEntry> {
+
+        /** The last argument is what {@link #writeUnreported} wrote, and is empty if that was nothing. */
+        E create(String key, Limit limit, CounterState state, ByteBuffer unreported);
     }
 }

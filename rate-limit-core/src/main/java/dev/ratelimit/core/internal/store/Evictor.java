@@ -1,151 +1,113 @@
 package dev.ratelimit.core.internal.store;
 
-import dev.ratelimit.core.internal.algorithm.CounterState;
-import dev.ratelimit.core.internal.algorithm.Limit;
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.support.LogThrottle;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.Collection;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.Iterator;
-import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Drops the cells that have used least from a table that has outgrown its memory, and remembers the heavy users among
- * them. Caffeine's own eviction is not used: it goes by how often a key is seen, not by what the client has spent, and
- * its bookkeeping on each read costs more than a decision.
+ * Keeps the counters of all policies within their memory. The {@link CounterCacheManager}'s lock guards it.
+ *
+ * <p>Eviction never makes a client look worse for what others have used, and it loses usage only as a last resort. It
+ * first moves entries that have not been used lately to their policy's archive, which keeps each one's own usage. Only
+ * when the caches are down to their minimum does it forget counters. It then takes those that have used least from the
+ * policy with the largest archive, so a flood on one policy costs a smaller one nothing. A forgotten client starts afresh.
+ *
+ * <p>Caffeine's own eviction is not used, because its bookkeeping on each read costs more than a decision.
  */
-final class Evictor<C extends CounterEntry> {
+final class Evictor<E extends CounterEntry> {
 
-    private static final int SAMPLE = 64;
-    /** These stay however small the budget is, or no client could be limited at all. */
-    private static final int FEWEST_CELLS = 8;
+    private static final System.Logger LOG = System.getLogger(Evictor.class.getName());
 
-    private final CounterCacheManager<C> owner;
-    private final CounterCache<C> table;
-    private final Map<String, C> cells;
-    private final ReentrantLock evicting = new ReentrantLock();
-    private Iterator<Map.Entry<String, C>> hand = Collections.emptyIterator();
-    private volatile @Nullable EvictionSummary evicted;
-    private volatile boolean crowded;
+    /** No request pays for a long search. If this many entries are all in use, the next request goes on from there. */
+    private static final int MAX_VISITS = 256;
 
-    Evictor(CounterCacheManager<C> owner, CounterCache<C> table, Map<String, C> cells) {
-        this.owner = owner;
-        this.table = table;
-        this.cells = cells;
+    private final Collection<CounterCache<E>> caches;
+    private final MemoryBudget budget;
+    private final LongAdder forgotten = new LongAdder();
+    private final LogThrottle warnings = new LogThrottle(Duration.ofMinutes(10));
+
+    private Iterator<CounterCache<E>> nextCaches = Collections.emptyIterator();
+    private Iterator<Map.Entry<String, E>> nextEntries = Collections.emptyIterator();
+    private @Nullable CounterCache<E> visitedCache;
+    private @Nullable CounterCache<E> largest;
+    private int usesOfLargest;
+
+    Evictor(Collection<CounterCache<E>> caches, MemoryBudget budget) {
+        this.caches = caches;
+        this.budget = budget;
     }
 
-    boolean isCrowded() {
-        return crowded;
+    long forgotten() {
+        return forgotten.sum();
     }
 
-    /** Whether a key without a cell would be taken for spent. */
-    boolean remembers(String slot, long now) {
-        EvictionSummary summary = evicted;
-        return summary != null && summary.replenishedAt(slot) > now;
-    }
-
-    /** An evicted heavy user comes back as having spent the capacity of the plan that it asks under. */
-    CounterState usageOfStranger(String slot, Limit limit) {
-        EvictionSummary summary = evicted;
-        long replenishedAt = summary == null ? Long.MIN_VALUE : summary.replenishedAt(slot);
-        return summary != null && replenishedAt > owner.now()
-                ? CounterState.spentUntil(limit, replenishedAt)
-                : CounterState.empty(limit);
-    }
-
-    void forgetAll() {
-        evicted = null;
-    }
-
-    void afterSweep(long now) {
-        crowded = owner.isOverBudget(table);
-        evicting.lock();
-        try {
-            EvictionSummary summary = evicted;
-            if (summary != null && summary.isOver(now)) {
-                evicted = null;
-            }
-        } finally {
-            evicting.unlock();
-        }
-    }
-
-    /** Evicts a few cells if the table is over its budget, and tells whether it had any to spare. */
-    boolean shrink() {
-        evicting.lock();
-        try {
-            boolean hasSpare = cells.size() > FEWEST_CELLS;
-            if (hasSpare && owner.isOverBudget(table)) {
-                evictFromSample();
-            }
-            return hasSpare;
-        } finally {
-            evicting.unlock();
-        }
-    }
-
-    /** Evicts the quarter of the next few cells that is least worth keeping, so that no request pays for a full scan. */
-    private void evictFromSample() {
-        long now = owner.now();
-        int size = cells.size();
-        List<Candidate<C>> sample = new ArrayList<>(SAMPLE);
-        for (int visits = 0; visits < size && sample.size() < SAMPLE; visits++) {
-            if (!hand.hasNext()) {
-                hand = cells.entrySet().iterator();
-                continue;
-            }
-            Map.Entry<String, C> entry = hand.next();
-            C cell = entry.getValue();
-            int age = table.ageOf(cell);
-            // The newest quarter is spared, or a new client could never use enough to be worth keeping.
-            if (Integer.toUnsignedLong(age) >= size / 4 && cell.lock()) {
-                double worth = worthOf(cell, now);
-                cell.unlock();
-                sample.add(new Candidate<>(entry.getKey(), cell, worth, age));
+    void makeRoom(TimeSource time) {
+        long now = budget.isExceeded() ? time.epochMicros() : 0;
+        for (int visits = 0; visits < MAX_VISITS && budget.isExceeded(); visits++) {
+            if (budget.canShrinkCaches()) {
+                visitNextEntry(now);
+            } else if (budget.archivedBytes > 0) {
+                forgetSome(now);
+            } else {
+                return;
             }
         }
-        if (!owner.isOverBudget(table)) {
-            return; // a sweep has made room meanwhile, and left an unfair sample
+    }
+
+    /** Goes round all entries, and evicts those that have not been used since the last round (the clock algorithm). */
+    private void visitNextEntry(long now) {
+        for (int skipped = 0; !nextEntries.hasNext(); skipped++) {
+            if (skipped > caches.size()) {
+                return;
+            }
+            nextCaches = nextCaches.hasNext() ? nextCaches : caches.iterator();
+            visitedCache = nextCaches.next();
+            nextEntries = visitedCache.entries().entrySet().iterator();
         }
-        Collections.sort(sample);
-        sample.subList(0, (sample.size() + 3) / 4).forEach(candidate -> evict(candidate, now));
-    }
-
-    private static double worthOf(CounterEntry locked, long now) {
-        return locked.isBusy() ? Double.MAX_VALUE : locked.state.usedFraction(now);
-    }
-
-    private void evict(Candidate<C> candidate, long now) {
-        String slot = candidate.slot();
-        C cell = candidate.cell();
-        if (!cell.lock()) {
+        Map.Entry<String, E> next = nextEntries.next();
+        E entry = next.getValue();
+        if (!entry.tryLock()) {
             return;
         }
-        if (worthOf(cell, now) > candidate.worth()) {
-            cell.unlock(); // charged since it was sampled
-            return;
-        }
-        boolean live = !table.isIdle(cell, now);
-        if (cell.state.usedFraction(now) > 0.5) {
-            EvictionSummary summary = evicted;
-            if (summary == null) {
-                evicted = summary = new EvictionSummary(owner.bytesForSummary());
-            }
-            summary.record(slot, cell.state.replenishedAt(table.base()));
-        }
-        table.drop(slot, cell);
-        if (live) {
-            crowded = true;
-            owner.evictedFrom(table.base().policy());
+        if (entry.recentlyUsed || entry.isBusy()) {
+            entry.recentlyUsed = false;
+            entry.unlock();
+        } else {
+            requireNonNull(visitedCache).evict(next.getKey(), entry, now);
         }
     }
 
-    private record Candidate<C>(String slot, C cell, double worth, int age) implements Comparable<Candidate<C>> {
-        @Override
-        public int compareTo(Candidate<C> other) {
-            int byWorth = Double.compare(worth, other.worth);
-            return byWorth != 0 ? byWorth : Integer.compare(other.age, age);
+    private void forgetSome(long now) {
+        CounterCache<E> cache = largestArchive();
+        int withUsage = cache.archive.forgetSome(cache.base, now);
+
+        forgotten.add(withUsage);
+        if (withUsage > 0 && warnings.isDue()) {
+            LOG.log(
+                    Level.WARNING,
+                    "The rate limiter''s memory is full, so policy ''{0}'' is forgetting the clients that have used"
+                            + " least. Raise rate-limit.local.max-size (now {1} bytes) unless this is a flood of keys.",
+                    cache.base.policy(),
+                    budget.maxSize);
         }
+    }
+
+    /** With many policies the answer is reused a few times, so that the search does not grow with their number. */
+    private CounterCache<E> largestArchive() {
+        if (largest == null || usesOfLargest++ >= caches.size() / 16 || largest.archive.size() == 0) {
+            largest = Collections.max(caches, Comparator.comparingLong(cache -> cache.archive.bytes()));
+            usesOfLargest = 0;
+        }
+        return largest;
     }
 }

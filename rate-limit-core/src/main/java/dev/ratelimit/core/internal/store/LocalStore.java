@@ -23,7 +23,7 @@ public final class LocalStore implements Store {
 
     public LocalStore(TimeSource time, long maxSize) {
         this.time = time;
-        caches = new CounterCacheManager<>(time, maxSize, (key, state) -> new LocalEntry(state));
+        caches = new CounterCacheManager<>(time, maxSize, (key, limit, state, unreported) -> new LocalEntry(state));
         sweeper.every(CounterCacheManager.SWEEP_INTERVAL, this::sweep);
     }
 
@@ -41,9 +41,9 @@ public final class LocalStore implements Store {
             now = time.epochMicros(); // outside the lock, because reading the clock costs as much as deciding
         } while (!entry.lock());
         try {
-            return entry.state.acquire(limit, now, cost, entry);
+            return entry.noted(entry.state.acquire(limit, now, cost, entry));
         } finally {
-            caches.unlock(limit, entry);
+            caches.unlock(entry);
         }
     }
 
@@ -71,7 +71,7 @@ public final class LocalStore implements Store {
             } else if (operation == Operation.CHARGE) {
                 outcomes.add(entry.state.charge(request.limit(), now, request.cost(), entry));
             } else {
-                outcomes.add(entry.state.peek(request.limit(), now, request.cost()));
+                outcomes.add(entry.noted(entry.state.peek(request.limit(), now, request.cost())));
             }
         }
         return outcomes;
@@ -105,11 +105,12 @@ public final class LocalStore implements Store {
 
         @Override
         public CompletableFuture<?> refund(Limit limit, String key, Outcome charge) {
-            if (lock()) {
+            LocalEntry entry = lock() ? this : wasArchived() ? caches.lock(limit, key) : null;
+            if (entry != null) {
                 try {
-                    state.refund(limit, time.epochMicros(), charge.chargedAt(), charge.charged());
+                    entry.state.refund(limit, time.epochMicros(), charge.chargedAt(), charge.charged());
                 } finally {
-                    unlock();
+                    entry.unlock();
                 }
             }
             return completedFuture(null);

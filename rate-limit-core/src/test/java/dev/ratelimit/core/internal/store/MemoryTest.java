@@ -6,12 +6,15 @@ import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
 import static dev.ratelimit.core.Policies.admitted;
 import static dev.ratelimit.core.Policies.policy;
 import static dev.ratelimit.core.Policies.yearly;
+import static java.time.Duration.ofDays;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.Claim;
+import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.ManualTimeSource;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.Race;
@@ -20,10 +23,16 @@ import dev.ratelimit.core.RateLimiters;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -81,14 +90,15 @@ class MemoryTest {
         limiter.tryAcquire("light", 2);
         int newcomer = 0;
         for (int round = 0; round < 100; round++) {
-            flood(limiter, round + ":", 500, 1);
+            flood(limiter, round + ":", 2000, 1);
             newcomer += round < 50 ? 0 : admitted(limiter, "newcomer", 1);
         }
         assertThat(newcomer).isEqualTo(5);
         assertThat(admitted(limiter, "spent", 5)).isZero();
         assertThat(admitted(limiter, "light", 5)).isEqualTo(3);
-        assertThat(store.status().keys()).isLessThan(ONE_MEGABYTE / 150);
-        assertThat(store.status().evictions()).isEqualTo(50_003 - store.status().keys());
+        assertThat(store.status().keys()).isLessThan(ONE_MEGABYTE / 10);
+        assertThat(store.status().evictions())
+                .isEqualTo(200_003 - store.status().keys());
     }
 
     @ParameterizedTest
@@ -122,8 +132,8 @@ class MemoryTest {
     void aFloodOnOnePolicyLeavesAnotherAlone() {
         RateLimiter flooded = limiter(yearly("flooded", TOKEN_BUCKET, 5));
         RateLimiter other = limiter(yearly("other", TOKEN_BUCKET, 5));
-        flood(other, "before", 1200, 1); // more than its reserve
-        flood(flooded, "k", 50_000, 5);
+        flood(other, "before", 1200, 1);
+        flood(flooded, "k", 200_000, 5);
         flood(other, "after", 300, 1);
         for (int i = 0; i < 300; i++) {
             assertThat(other.peek("before" + i).remaining()
@@ -132,30 +142,163 @@ class MemoryTest {
         }
     }
 
-    @Test
-    void longLogsCountAgainstTheMemory() {
-        RateLimiter limiter = limiter(yearly("p", SLIDING_WINDOW_LOG, 100_000));
-        for (int key = 0; key < 200; key++) {
-            for (int i = 0; i < 1000; i++) {
-                limiter.tryAcquire("k" + key);
+    @ParameterizedTest
+    @EnumSource
+    void nobodyIsRefusedForWhatOthersUsed(Algorithm algorithm) {
+        RateLimiter limiter = limiter(policy(algorithm, 1, ofDays(1)));
+
+        assertThat(IntStream.range(0, 300_000)
+                        .filter(i -> limiter.tryAcquire("user:" + i).allowed())
+                        .count())
+                .isEqualTo(300_000);
+        assertThat(store.status().evictions()).isPositive();
+    }
+
+    /** A million clients in a tenth of a 256 MB heap is 39,000 in one megabyte. */
+    @ParameterizedTest
+    @EnumSource
+    void onePolicyAmongTenCountsAsManyClientsAsTheManualSays(Algorithm algorithm) {
+        IntStream.range(0, 9).forEach(i -> limiter(yearly("idle-" + i, algorithm, 5)));
+        RateLimiter pro = limiter(yearly("p", algorithm, 2).plan("pro", 5)).forPlan("pro");
+        int[] admitted = new int[39_000];
+
+        for (int round = 0; round < 7; round++) {
+            for (int client = 0; client < admitted.length; client++) {
+                admitted[client] += admitted(pro, "user:" + client, 1);
                 time.advance(ofMillis(1));
             }
         }
-        assertThat(store.status().keys()).isLessThan(ONE_MEGABYTE / 16_000);
+
+        assertThat(admitted).containsOnly(5);
+        assertThat(store.status().evictions()).isZero();
+    }
+
+    @Test
+    void longLogsThatOutgrowTheMemoryStillAdmitExactlyTheLimit() {
+        RateLimiter limiter = limiter(policy(SLIDING_WINDOW_LOG, 1000, ofDays(1)));
+        int[] admitted = new int[200];
+
+        for (int round = 0; round < 2000; round++) {
+            for (int client = 0; client < admitted.length; client++) {
+                admitted[client] += admitted(limiter, "user:" + client, 1);
+            }
+            time.advance(ofSeconds(30));
+        }
+
+        assertThat(admitted).containsOnly(1000);
     }
 
     @ParameterizedTest
     @EnumSource
-    void staysExactWhileCellsExpireAndAreEvicted(Algorithm algorithm) {
+    void aCompactedClientIsDecidedAsIfMemoryWereAmple(Algorithm algorithm) {
+        Policy policy = policy(algorithm, 70, ofSeconds(128)).plan("pro", 300).build();
+        try (RateLimiters ample =
+                RateLimiters.builder().timeSource(time).policy(policy).build()) {
+            limiters.update(policy);
+            Random random = new Random(1);
+            List<Decision> charges = new ArrayList<>();
+            for (int step = 0; step < 60_000; step++) {
+                // Whole seconds are the points to which a compacted log of this period rounds its times.
+                time.advance(ofSeconds(step % 2000 == 0 ? 1 : 0));
+                int client = random.nextInt(12_000);
+                String plan = client % 2 == 0 ? "pro" : null;
+                long cost = random.nextInt(60);
+                Decision expected = ample.get("p").forPlan(plan).tryAcquire("k" + client, cost);
+                Decision actual = limiters.get("p").forPlan(plan).tryAcquire("k" + client, cost);
+
+                assertThat(List.of(
+                                actual.allowed(),
+                                actual.remaining(),
+                                actual.retryAfter(),
+                                actual.resetAfter(),
+                                actual.delay()))
+                        .isEqualTo(List.of(
+                                expected.allowed(),
+                                expected.remaining(),
+                                expected.retryAfter(),
+                                expected.resetAfter(),
+                                expected.delay()));
+                Collections.addAll(charges, expected, actual);
+                if (step >= 10_000 && step % 10 == 0) {
+                    charges.subList(2 * step - 20_000, 2 * step - 19_998).forEach(ample.get("p")::refund);
+                }
+            }
+        }
+    }
+
+    @Test
+    void aCompactedBucketKeepsTheUsageOfItsOtherPlan() {
+        RateLimiter base = limiter(policy(TOKEN_BUCKET, 60, ofMinutes(1)).plan("pro", 600));
+        base.forPlan("pro").tryAcquire("k", 600);
+        time.advance(ofSeconds(1));
+        base.tryAcquire("k");
+
+        flood(base, "other", 20_000, 1);
+
+        assertThat(base.forPlan("pro").peek("k").remaining()).isEqualTo(10);
+        assertThat(base.peek("k").remaining()).isZero();
+    }
+
+    @Test
+    void aCompactedLogExpiresItsEntriesAtMostAFractionOfThePeriodLate() {
+        RateLimiter limiter = limiter(policy(SLIDING_WINDOW_LOG, 2, ofSeconds(128)));
+        time.advance(ofMillis(300));
+        Decision first = limiter.tryAcquire("k");
+        time.advance(ofSeconds(10));
+        limiter.tryAcquire("k");
+
+        flood(limiter, "other", 20_000, 1);
+
+        assertThat(limiter.peek("k").retryAfter()).contains(ofMillis(118_700));
+        assertThat(limiter.peek("k").resetAfter()).isEqualTo(ofSeconds(128));
+        limiter.refund(first);
+        assertThat(limiter.peek("k").remaining()).isOne();
+    }
+
+    @Test
+    void compactedClientsGoWhenTheyAreReplenishedOrReset() {
+        RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 1, ofMinutes(1)));
+        flood(limiter, "k", 20_000, 1);
+        limiter.reset("k0");
+        assertThat(admitted(limiter, "k0", 2) + admitted(limiter, "k1", 2)).isOne();
+
+        limiters.resetAll();
+        assertThat(store.status().keys()).isZero();
+
+        flood(limiter, "k", 20_000, 1);
+        time.advance(ofMinutes(1));
+        store.sweep();
+        assertThat(store.status().keys()).isZero();
+    }
+
+    @Test
+    @Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+    void moreClaimsThanFitInTheMemoryAreStillDecided() {
+        try (RateLimiters tiny = RateLimiters.builder()
+                .maxSize(16_384)
+                .policy(yearly("p", TOKEN_BUCKET, 1).build())
+                .build()) {
+            List<Claim> claims = IntStream.range(0, 200)
+                    .mapToObj(i -> tiny.get("p").claim("k" + i, 1))
+                    .toList();
+
+            assertThat(tiny.tryAcquireAll(claims)).allMatch(Decision::allowed);
+            assertThat(tiny.tryAcquireAll(claims)).allMatch(Decision::violated);
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void staysExactWhileCountersExpireAndAreEvicted(Algorithm algorithm) {
         RateLimiter limiter = limiter(policy(algorithm, 250, ofSeconds(1)));
         AtomicInteger floodKey = new AtomicInteger();
-        for (int round = 0; round < 20; round++) {
+        for (int round = 0; round < 6; round++) {
             time.advance(ofSeconds(2));
             int admitted = Race.run(8, 20, thread -> {
                 if (thread == 0) {
                     store.sweep();
                 } else if (thread == 1) {
-                    flood(limiter, floodKey.incrementAndGet() + ":", 300, 1);
+                    flood(limiter, floodKey.incrementAndGet() + ":", 4000, 1);
                 }
                 return thread > 1 && limiter.tryAcquire("k", 5).allowed();
             });
@@ -165,16 +308,18 @@ class MemoryTest {
     }
 
     @Test
-    void tenMillionKeysFitInASmallHeap() throws Exception {
+    void aSmallHeapCountsAMillionClientsAndSurvivesTenMillion() throws Exception {
         String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
         Process flood = new ProcessBuilder(
-                        java, "-Xmx128m", "-cp", System.getProperty("java.class.path"), Flood.class.getName())
+                        java, "-Xmx256m", "-cp", System.getProperty("java.class.path"), Flood.class.getName())
                 .redirectErrorStream(true)
                 .start();
         try {
             assertThat(flood.waitFor(5, TimeUnit.MINUTES)).isTrue();
             String output = new String(flood.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-            assertThat(output).contains("spent=0 newcomer=5 withinMaxSize=true").containsOnlyOnce("memory is full");
+            assertThat(output)
+                    .contains("million=1000000 spent=0 newcomer=5 withinMaxSize=true")
+                    .containsOnlyOnce("memory is full");
         } finally {
             flood.destroyForcibly();
         }
@@ -186,14 +331,18 @@ class MemoryTest {
             Policy policy = yearly("p", TOKEN_BUCKET, 5).build();
             try (RateLimiters limiters = RateLimiters.builder().policy(policy).build()) {
                 RateLimiter limiter = limiters.get("p");
-                limiter.tryAcquire("spent", 5);
                 long before = usedHeap();
+                long million = IntStream.range(0, 2_000_000)
+                        .filter(i ->
+                                limiter.tryAcquire("user:" + i % 1_000_000, 3).allowed())
+                        .count();
+                limiter.tryAcquire("spent", 5);
                 flood(limiter, "ip:", 10_000_000, 1);
                 flood(limiter, "長".repeat(2000), 100_000, 1);
                 boolean within = usedHeap() - before <= Runtime.getRuntime().maxMemory() / 10;
                 System.out.printf(
-                        "spent=%d newcomer=%d withinMaxSize=%b%n",
-                        admitted(limiter, "spent", 9), admitted(limiter, "newcomer", 9), within);
+                        "million=%d spent=%d newcomer=%d withinMaxSize=%b%n",
+                        million, admitted(limiter, "spent", 9), admitted(limiter, "newcomer", 9), within);
             }
         }
 
