@@ -1,23 +1,42 @@
 package dev.ratelimit.spring.autoconfigure;
 
+import dev.ratelimit.spring.RateLimitConnectionFactory;
+import dev.ratelimit.spring.internal.redis.LettuceRuntimeHints;
 import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
+import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import org.springframework.beans.factory.NoUniqueBeanDefinitionException;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.ImportRuntimeHints;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 
 /** Offers the Redis store where Spring Data Redis is there. It does nothing until the properties ask for it. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnClass(RedisConnectionFactory.class)
+@ImportRuntimeHints(LettuceRuntimeHints.class)
 final class RedisConfiguration {
 
     @Bean("dev.ratelimit.redisStores")
-    @ConditionalOnMissingBean
-    RedisStoreLifecycle redisStores(ObjectProvider<RedisConnectionFactory> factories) {
-        return new RedisStoreLifecycle(() -> factories.getIfAvailable(() -> {
-            throw Settings.redisIsMissing("there is no RedisConnectionFactory bean");
-        }));
+    RedisStoreLifecycle redisStores(
+            @RateLimitConnectionFactory ObjectProvider<RedisConnectionFactory> marked,
+            ObjectProvider<RedisConnectionFactory> all) {
+        return new RedisStoreLifecycle(() -> choose(marked, all));
+    }
+
+    private static RedisConnectionFactory choose(
+            ObjectProvider<RedisConnectionFactory> marked, ObjectProvider<RedisConnectionFactory> all) {
+        try {
+            return marked.getIfAvailable(() -> all.getIfAvailable(() -> {
+                throw Settings.redisIsMissing("there is no RedisConnectionFactory bean");
+            }));
+        } catch (NoUniqueBeanDefinitionException several) {
+            throw new InvalidRateLimitConfigurationException(
+                    "rate-limit.store",
+                    "it is redis, but there are several RedisConnectionFactory beans to choose from: "
+                            + several.getBeanNamesFound(),
+                    "Mark exactly one with @RateLimitConnectionFactory or @Primary");
+        }
     }
 }

@@ -1,11 +1,14 @@
 package dev.ratelimit.spring.support;
 
+import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static org.awaitility.Awaitility.await;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A Redis Cluster of three primaries. */
 public final class RedisCluster implements AutoCloseable {
@@ -29,6 +32,40 @@ public final class RedisCluster implements AutoCloseable {
                 .until(() -> nodes.stream()
                         .allMatch(node -> node.cli("CLUSTER", "INFO").contains("cluster_state:ok")
                                 && !node.cli("INFO", "replication").contains("master_link_status:down")));
+    }
+
+    /** Starts to move a key's slot to the next node, as a resharding does. None of its keys has moved yet. */
+    public void startMoving(String key) {
+        String slot = nodes.get(0).cli("CLUSTER", "KEYSLOT", key);
+        RedisServer source = firstOwnerOf(slot);
+        after(source).cli("CLUSTER", "SETSLOT", slot, "IMPORTING", source.cli("CLUSTER", "MYID"));
+        source.cli("CLUSTER", "SETSLOT", slot, "MIGRATING", after(source).cli("CLUSTER", "MYID"));
+    }
+
+    public void finishMoving(String key) {
+        String slot = nodes.get(0).cli("CLUSTER", "KEYSLOT", key);
+        RedisServer source = firstOwnerOf(slot);
+        RedisServer target = after(source);
+        await().pollDelay(Duration.ZERO).pollInterval(ofMillis(1)).until(() -> {
+            List<String> keys =
+                    source.cli("CLUSTER", "GETKEYSINSLOT", slot, "10").lines().toList();
+            List<String> migrate =
+                    List.of("MIGRATE", "127.0.0.1", Integer.toString(target.port), "", "0", "5000", "KEYS");
+            source.cli(Stream.concat(migrate.stream(), keys.stream()).toArray(String[]::new));
+            return keys.isEmpty();
+        });
+        String id = target.cli("CLUSTER", "MYID");
+        Stream.of(target, source, after(target)).forEach(node -> node.cli("CLUSTER", "SETSLOT", slot, "NODE", id));
+    }
+
+    /** The three primaries start with a third of the slots each. */
+    private RedisServer firstOwnerOf(String slot) {
+        int number = Integer.parseInt(slot);
+        return nodes.get(number <= 5460 ? 0 : number <= 10922 ? 1 : 2);
+    }
+
+    private RedisServer after(RedisServer node) {
+        return nodes.get((nodes.indexOf(node) + 1) % 3);
     }
 
     public String[] properties() {

@@ -31,6 +31,10 @@ public record Outcome(
         return remaining == Long.MAX_VALUE;
     }
 
+    public Outcome withReceipt(Receipt other) {
+        return new Outcome(fits, remaining, retryAfter, resetAfter, delay, now, chargedAt, charged, other);
+    }
+
     /** This outcome as a refusal, for a caller that gave up waiting. */
     public Outcome refused() {
         return new Outcome(false, remaining, Math.max(retryAfter, delay), resetAfter, 0, now, chargedAt, 0, null);

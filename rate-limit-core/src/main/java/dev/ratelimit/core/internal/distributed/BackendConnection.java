@@ -3,14 +3,18 @@ package dev.ratelimit.core.internal.distributed;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.support.Futures;
 import dev.ratelimit.core.internal.support.Scheduler;
+import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The backend behind a timeout and a circuit breaker. Every call ends by its deadline, with a reply or a {@link BackendFailure}. */
 final class BackendConnection {
+
+    private static final Duration LATE_REPLY_WAIT = Duration.ofSeconds(5);
 
     final ShardCircuitBreaker breaker;
     final InstanceCounter instances;
@@ -39,6 +43,10 @@ final class BackendConnection {
         return shards() == 1 ? 0 : key.group();
     }
 
+    boolean takesOneKeyOnly(int shard) {
+        return backend.takesOneKeyOnly(shard);
+    }
+
     /** The time by a shard's clock. */
     long now(int shard) {
         return clock.now(shard);
@@ -62,48 +70,75 @@ final class BackendConnection {
 
     CompletableFuture<Reply> send(int shard, Command command, long deadline) {
         if (breaker.isDown(shard) || deadline - scheduler.nanoTime() <= 0) {
-            return failedFuture(new BackendFailure("not sent", null));
+            return failedFuture(new BackendFailure("not sent", null, null));
         }
         return sendEvenIfDown(shard, command, deadline);
     }
 
     CompletableFuture<Reply> sendEvenIfDown(int shard, Command command, long deadline) {
         long sentAt = clock.localTime();
-        return call(shard, deadline, abandoned -> backend.send(shard, command, abandoned), reply -> {
+        Call<Reply> call = new Call<>(shard);
+        CompletableFuture<Reply> reply = backend.send(shard, command, call.inTime::isDone);
+        return call.await(reply, deadline, reply, received -> {
             breaker.callSucceeded(shard);
-            clock.observe(shard, sentAt, reply.now());
+            clock.observe(shard, sentAt, received.now());
         });
     }
 
     CompletableFuture<?> heartbeat() {
-        return call(0, deadline(), abandoned -> backend.heartbeat(), instances::update);
+        return new Call<CounterBackend.Instances>(0).await(backend.heartbeat(), deadline(), null, instances::update);
     }
 
-    /** The circuit breaker hears how a call ended before the caller does, whose next call may depend on that. */
+    /** Completes with a reply that missed its deadline, or with nothing if it fails or still has not come a while later. */
     @SuppressWarnings("FutureReturnValueIgnored") // the returned future gets the result
-    private <T> CompletableFuture<T> call(
-            int shard, long deadline, Function<BooleanSupplier, CompletableFuture<T>> start, Consumer<T> onSuccess) {
-        ShardCircuitBreaker.State stateAtStart = breaker.stateOf(shard);
-        CompletableFuture<T> inTime = new CompletableFuture<>();
-        Consumer<BackendFailure> fail = failure -> {
+    CompletableFuture<Optional<Reply>> awaitLate(CompletableFuture<Reply> reply) {
+        CompletableFuture<Optional<Reply>> late = new CompletableFuture<>();
+        reply.whenComplete((received, failure) -> late.complete(Optional.ofNullable(received)));
+        deadlines.watch(late, scheduler.nanoTime() + LATE_REPLY_WAIT.toNanos(), () -> late.complete(Optional.empty()));
+        return late;
+    }
+
+    /** One call. The circuit breaker hears how it ended before the caller does, whose next call may depend on that. */
+    private final class Call<T> {
+
+        final CompletableFuture<T> inTime = new CompletableFuture<>();
+        private final int shard;
+        private final ShardCircuitBreaker.State stateAtStart;
+
+        Call(int shard) {
+            this.shard = shard;
+            stateAtStart = breaker.stateOf(shard);
+        }
+
+        @SuppressWarnings("FutureReturnValueIgnored") // the returned future gets the result
+        CompletableFuture<T> await(
+                CompletableFuture<T> answer,
+                long deadline,
+                @Nullable CompletableFuture<Reply> lateReply,
+                Consumer<T> onSuccess) {
+            answer.whenComplete((result, failure) -> {
+                if (inTime.isDone()) {
+                    return;
+                }
+                if (failure == null) {
+                    onSuccess.accept(result);
+                    inTime.complete(result);
+                } else if (Futures.unwrap(failure) instanceof SplitRequiredException) {
+                    inTime.completeExceptionally(failure);
+                } else {
+                    fail(new BackendFailure("the call failed", failure, null));
+                }
+            });
+            deadlines.watch(
+                    inTime,
+                    deadline,
+                    () -> fail(new BackendFailure("no answer within rate-limit.redis.timeout", null, lateReply)));
+            return inTime;
+        }
+
+        private void fail(BackendFailure failure) {
             breaker.callFailed(shard, stateAtStart, failure);
             inTime.completeExceptionally(failure);
-        };
-        start.apply(inTime::isDone).whenComplete((result, failure) -> {
-            if (inTime.isDone()) {
-                return;
-            }
-            if (failure == null) {
-                onSuccess.accept(result);
-                inTime.complete(result);
-            } else {
-                fail.accept(new BackendFailure("the call failed", failure));
-            }
-        });
-        deadlines.watch(
-                inTime,
-                deadline,
-                () -> fail.accept(new BackendFailure("no answer within rate-limit.redis.timeout", null)));
-        return inTime;
+        }
     }
 }

@@ -1,5 +1,7 @@
 package dev.ratelimit.core.internal.distributed;
 
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterCacheManager;
 import dev.ratelimit.core.internal.store.CounterRequest;
@@ -21,15 +23,20 @@ final class BackendDecider {
         this.receipts = receipts;
     }
 
-    /** The future fails with a {@link BackendFailure} if Redis has not answered by the deadline. */
+    /** The future fails with a {@link BackendFailure} if Redis cannot be asked, or has not answered by the deadline. */
     CompletableFuture<List<Outcome>> decide(
             int shard, Operation operation, List<CounterRequest> requests, long deadline) {
         List<Command.Step> steps = new ArrayList<>(requests.size());
         List<CachedCounter> counters = new ArrayList<>(requests.size());
         for (CounterRequest request : requests) {
             CachedCounter counter = caches.lock(request.limit(), request.key());
-            steps.add(new Command.Step(request, counter.key, updater.reportsOf(counter)));
+            boolean staysOnFallback = updater.staysOnFallback(counter);
+            List<Adjustment> reports = staysOnFallback ? List.of() : updater.reportsOf(counter);
             counter.unlock();
+            if (staysOnFallback) {
+                return failedFuture(new BackendFailure("Redis still lacks usage from an outage", null, null));
+            }
+            steps.add(new Command.Step(request, counter.key, reports));
             counters.add(counter);
         }
         return updater.send(shard, new Command(operation, steps), counters, deadline)

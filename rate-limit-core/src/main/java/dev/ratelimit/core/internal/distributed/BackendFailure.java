@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.distributed;
 
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The backend gave no answer in time, so the fallback must decide. It has no stack trace, since outages bring floods of it. */
@@ -7,7 +8,11 @@ final class BackendFailure extends RuntimeException {
 
     private static final long serialVersionUID = 1L;
 
-    BackendFailure(String message, @Nullable Throwable cause) {
+    /** After a timeout, the reply that may still come. */
+    final transient @Nullable CompletableFuture<Reply> lateReply;
+
+    BackendFailure(String message, @Nullable Throwable cause, @Nullable CompletableFuture<Reply> lateReply) {
         super(message, cause, false, false);
+        this.lateReply = lateReply;
     }
 }

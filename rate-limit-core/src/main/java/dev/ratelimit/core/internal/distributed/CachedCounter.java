@@ -42,6 +42,9 @@ final class CachedCounter extends CounterEntry {
     /** Whether the fallback has charged it since Redis last updated it. */
     boolean usedFallback;
 
+    /** How many requests the fallback has decided that Redis may yet turn out to have charged. */
+    int lateReplies;
+
     private @Nullable PendingUsage pending;
     private List<Adjustment.UsageReport> reports = List.of();
     private long updatedAt = NEVER_UPDATED;
@@ -122,9 +125,21 @@ final class CachedCounter extends CounterEntry {
         return true;
     }
 
+    /** Leaves a local charge out of the next report, because Redis has made that charge too. */
+    void cancelPending(Outcome charge) {
+        if (pending != null) {
+            pending.remove(charge.chargedAt(), charge.charged());
+        }
+    }
+
+    /** Whether the pending usage must stay where it is for now. */
+    boolean holdsPendingBack() {
+        return lateReplies > 0 || reports.size() >= MAX_REPORTS;
+    }
+
     /** Turns the pending usage into a report, and returns all the reports that Redis has not acknowledged, oldest first. */
     List<Adjustment> reportsToSend(long now) {
-        if (pending != null && reports.size() < MAX_REPORTS) {
+        if (pending != null && !holdsPendingBack()) {
             if (usedFallback) {
                 // What has refilled during a long outage is no longer owed.
                 pending.keepAtMost((state.used(pending.limit, now) + pending.scale - 1) / pending.scale);
@@ -179,7 +194,7 @@ final class CachedCounter extends CounterEntry {
 
     @Override
     protected boolean isBusy() {
-        return queued || !reports.isEmpty();
+        return queued || lateReplies > 0 || !reports.isEmpty();
     }
 
     @Override

@@ -7,6 +7,11 @@ import java.util.List;
 /** One operation on one or more counters of the same shard, as it is sent to the backend. */
 public record Command(Operation operation, List<Step> steps) {
 
+    /** A command that only adjusts one counter. */
+    static Command adjusting(HashedKey key, List<Adjustment> adjustments) {
+        return new Command(Operation.PEEK, List.of(Step.adjusting(key, adjustments)));
+    }
+
     /**
      * A request with what the backend needs to run it.
      *

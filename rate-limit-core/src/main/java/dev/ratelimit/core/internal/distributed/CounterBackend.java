@@ -12,11 +12,15 @@ public interface CounterBackend {
     /** Either 1, or {@link HashedKey#GROUPS} if each group of keys may be on another server. */
     int shards();
 
+    /** Whether a command for this shard may now have only one step and no usage report, as while its slot is being moved. */
+    boolean takesOneKeyOnly(int shard);
+
     /**
      * Runs a command atomically.
      *
      * @param abandoned tells whether the caller has stopped waiting. A command that is abandoned before its turn is not
      *     sent, and its future fails.
+     * @return the reply, or a {@link SplitRequiredException} if the command must be sent again in smaller parts
      */
     CompletableFuture<Reply> send(int shard, Command command, BooleanSupplier abandoned);
 
@@ -27,6 +31,12 @@ public interface CounterBackend {
     CompletableFuture<?> leave();
 
     CompletableFuture<?> resetAll();
+
+    /** Makes this a new instance in the eyes of the others, since a process may have been cloned from a snapshot. */
+    void renewIdentity();
+
+    /** Logs a warning if the server is set up in a way that can lose counters. */
+    CompletableFuture<?> checkServer();
 
     /** Connects, or opens a new connection to replace one that is failing. */
     CompletableFuture<?> connect();

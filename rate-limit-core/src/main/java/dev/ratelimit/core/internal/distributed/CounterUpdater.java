@@ -17,7 +17,7 @@ final class CounterUpdater {
     /** The reports that the next command about a counter must carry, so that Redis has all of this instance's usage. */
     List<Adjustment> reportsOf(CachedCounter locked) {
         int shard = connection.shardOf(locked.key);
-        return locked.hasUsageToReport() && !connection.breaker.isDown(shard)
+        return locked.hasUsageToReport() && !connection.breaker.isDown(shard) && !connection.takesOneKeyOnly(shard)
                 ? locked.reportsToSend(connection.now(shard))
                 : List.of();
     }
@@ -46,10 +46,14 @@ final class CounterUpdater {
     }
 
     /**
-     * Just after an outage, Redis shows the shares of other instances as unused until they have written back. A counter
-     * that used the fallback stays on it for that time, or its client could use those shares a second time.
+     * A counter that has used the fallback stays on it while Redis lacks part of its usage, or its client could use that part
+     * again. That is so while this instance cannot report, and just after an outage, until the others have written back.
      */
     boolean staysOnFallback(CachedCounter locked) {
-        return locked.usedFallback && connection.awaitsWriteBack(connection.shardOf(locked.key));
+        int shard = connection.shardOf(locked.key);
+        return locked.usedFallback
+                && (connection.awaitsWriteBack(shard)
+                        || locked.holdsPendingBack()
+                        || (connection.takesOneKeyOnly(shard) && locked.hasUsageToReport()));
     }
 }

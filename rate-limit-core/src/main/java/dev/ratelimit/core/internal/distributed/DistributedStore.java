@@ -23,12 +23,12 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.stream.Collectors;
 
 /** The store whose counters all instances share. It decides on the cached counters, else in Redis, else by the fallback. */
 public final class DistributedStore implements Store {
@@ -51,6 +51,7 @@ public final class DistributedStore implements Store {
     private final CachedDecider cached;
     private final BackendDecider redis;
     private final FallbackDecider fallback;
+    private final LateReplies lateReplies;
     private final List<BackgroundThread> threads = new ArrayList<>();
 
     public DistributedStore(CounterBackend backend, DistributedSettings settings, TimeSource time, long maxSize) {
@@ -69,7 +70,8 @@ public final class DistributedStore implements Store {
         Receipts receipts = new Receipts(caches, connection, updater);
         cached = new CachedDecider(caches, connection, queue, receipts);
         redis = new BackendDecider(caches, updater, receipts);
-        fallback = new FallbackDecider(caches, connection, updater, queue, receipts);
+        fallback = new FallbackDecider(caches, connection, queue, receipts);
+        lateReplies = new LateReplies(caches, connection, queue, receipts);
         flusher = new UsageFlusher(caches, connection, updater, queue);
         health = new HealthMonitor(backend, connection, flusher::shardRecovered);
     }
@@ -77,31 +79,47 @@ public final class DistributedStore implements Store {
     @Override
     public CompletableFuture<List<Outcome>> execute(Operation operation, List<CounterRequest> requests) {
         if (operation == Operation.RESET) {
-            return reset(requests.get(0));
+            return reset(requests.get(0), connection.deadline());
         }
         Optional<List<Outcome>> fromCache =
                 operation == Operation.ACQUIRE ? cached.tryAcquire(requests) : Optional.empty();
         return fromCache.isPresent()
                 ? completedFuture(fromCache.get())
-                : decideByShard(operation, requests, connection.deadline());
+                : decideInRedis(operation, requests, connection.deadline());
     }
 
-    private CompletableFuture<List<Outcome>> decideByShard(
+    private CompletableFuture<List<Outcome>> decideInRedis(
             Operation operation, List<CounterRequest> requests, long deadline) {
-        int shard = shardOf(requests.get(0));
-        if (requests.size() > 1 && requests.stream().anyMatch(request -> shardOf(request) != shard)) {
-            Collection<List<CounterRequest>> parts = requests.stream()
-                    .collect(Collectors.groupingBy(this::shardOf, LinkedHashMap::new, Collectors.toList()))
-                    .values();
-            return new MultiPartDecision(connection, this::decideByShard, requests, parts, deadline).run(operation);
+        Collection<List<CounterRequest>> parts = splitIntoCommands(requests);
+        if (parts.size() > 1) {
+            return new MultiPartDecision(connection, this::decideInRedis, requests, parts, deadline).run(operation);
         }
-        if (fallback.applies(shard, requests)) {
+        int shard = shardOf(requests.get(0));
+        if (connection.breaker.isDown(shard)) {
             return fallback.decide(shard, operation, requests);
         }
-        return redis.decide(shard, operation, requests, deadline)
-                .exceptionallyCompose(failure -> Futures.unwrap(failure) instanceof BackendFailure
-                        ? fallback.decide(shard, operation, requests)
-                        : failedFuture(failure));
+        return redis.decide(shard, operation, requests, deadline).exceptionallyCompose(thrown -> {
+            if (Futures.unwrap(thrown) instanceof BackendFailure failure) {
+                return lateReplies.reconcile(
+                        failure, operation, requests, () -> fallback.decide(shard, operation, requests));
+            }
+            return Futures.unwrap(thrown) instanceof SplitRequiredException
+                    ? decideInRedis(operation, requests, deadline)
+                    : failedFuture(thrown);
+        });
+    }
+
+    private Collection<List<CounterRequest>> splitIntoCommands(List<CounterRequest> requests) {
+        if (requests.size() == 1 || connection.shards() == 1) {
+            return List.of(requests);
+        }
+        Map<Object, List<CounterRequest>> parts = new LinkedHashMap<>();
+        for (CounterRequest request : requests) {
+            int shard = shardOf(request);
+            parts.computeIfAbsent(connection.takesOneKeyOnly(shard) ? request : shard, first -> new ArrayList<>())
+                    .add(request);
+        }
+        return parts.values();
     }
 
     private int shardOf(CounterRequest request) {
@@ -109,14 +127,16 @@ public final class DistributedStore implements Store {
     }
 
     /** A reset has no fallback, since it must reach all instances. */
-    private CompletableFuture<List<Outcome>> reset(CounterRequest request) {
+    private CompletableFuture<List<Outcome>> reset(CounterRequest request, long deadline) {
         int shard = shardOf(request);
         if (connection.breaker.isDown(shard)) {
             return failedFuture(new RateLimiterUnavailableException());
         }
         caches.reset(request.limit(), request.key()); // first, or its pending usage could be reported after the reset
-        return redis.decide(shard, Operation.RESET, List.of(request), connection.deadline())
-                .exceptionallyCompose(failure -> failedFuture(new RateLimiterUnavailableException()));
+        return redis.decide(shard, Operation.RESET, List.of(request), deadline)
+                .exceptionallyCompose(failure -> Futures.unwrap(failure) instanceof SplitRequiredException
+                        ? reset(request, deadline)
+                        : failedFuture(new RateLimiterUnavailableException()));
     }
 
     @Override
@@ -158,8 +178,13 @@ public final class DistributedStore implements Store {
         if (isRunning()) {
             return;
         }
+        backend.renewIdentity();
         if (succeeds(backend.connect(), START_TIMEOUT)) {
-            succeeds(health.probe(0).thenCompose(probed -> connection.heartbeat()), START_TIMEOUT);
+            succeeds(
+                    health.probe(0)
+                            .thenCompose(probed -> connection.heartbeat())
+                            .thenCompose(counted -> backend.checkServer()),
+                    START_TIMEOUT);
         }
         BackgroundThread sync = new BackgroundThread("rate-limit-sync");
         sync.every(HealthMonitor.CHECK_INTERVAL, health::check);

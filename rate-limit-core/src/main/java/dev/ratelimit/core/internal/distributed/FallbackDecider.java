@@ -25,29 +25,20 @@ final class FallbackDecider {
 
     private final CounterCacheManager<CachedCounter> caches;
     private final BackendConnection connection;
-    private final CounterUpdater updater;
+
     private final FlushQueue queue;
     private final Receipts receipts;
 
     FallbackDecider(
             CounterCacheManager<CachedCounter> caches,
             BackendConnection connection,
-            CounterUpdater updater,
             FlushQueue queue,
             Receipts receipts) {
         this.caches = caches;
         this.connection = connection;
-        this.updater = updater;
+
         this.queue = queue;
         this.receipts = receipts;
-    }
-
-    /** Whether these requests must not go to Redis at all, because of an outage or one that has only just ended. */
-    boolean applies(int shard, List<CounterRequest> requests) {
-        return connection.breaker.isDown(shard)
-                || (connection.awaitsWriteBack(shard)
-                        && caches.withLocked(
-                                requests, counters -> counters.stream().anyMatch(updater::staysOnFallback)));
     }
 
     /** The future is complete. It has failed with {@link RateLimiterUnavailableException} if a policy refuses without Redis. */

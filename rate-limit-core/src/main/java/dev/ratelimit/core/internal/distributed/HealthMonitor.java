@@ -1,12 +1,14 @@
 package dev.ratelimit.core.internal.distributed;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.support.Futures;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -58,12 +60,17 @@ final class HealthMonitor {
         }
     }
 
+    /** A probe of the only shard spans two slots, which makes a sharded server behind one endpoint show itself. */
     CompletableFuture<?> probe(int shard) {
-        List<Command.Step> steps = PROBES.stream()
-                .map(probe -> new Command.Step(probe, HashedKey.firstOf(shard), List.of()))
+        boolean sharded = connection.shards() > 1;
+        List<Command.Step> steps = IntStream.range(0, PROBES.size())
+                .mapToObj(i -> new Command.Step(PROBES.get(i), HashedKey.firstOf(sharded ? shard : i), List.of()))
                 .toList();
         return connection
                 .sendEvenIfDown(shard, new Command(Operation.CHARGE, steps), connection.deadline())
+                .exceptionallyCompose(failure -> Futures.unwrap(failure) instanceof SplitRequiredException
+                        ? completedFuture(null)
+                        : failedFuture(failure))
                 .thenCompose(reply -> shard == 0 && breaker.isDown(0) ? rejoin() : completedFuture(null))
                 .thenRun(() -> {
                     if (breaker.probeSucceeded(shard)) {

@@ -7,7 +7,7 @@ import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.algorithm.Receipt;
 import dev.ratelimit.core.internal.store.CounterCacheManager;
-import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.support.Futures;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -49,16 +49,28 @@ final class Receipts {
         if (!hasRefunds(limit)) {
             return completedFuture(null);
         }
-        CachedCounter counter = caches.lock(limit, key);
-        List<Adjustment> adjustments = new ArrayList<>(updater.reportsOf(counter));
-        counter.unlock();
-        adjustments.add(new Adjustment.Refund(limit, charge.charged(), charge.chargedAt(), reported));
-        Command command = new Command(Operation.PEEK, List.of(Command.Step.adjusting(counter.key, adjustments)));
-        return updater.send(connection.shardOf(counter.key), command, List.of(counter), connection.deadline())
-                .exceptionally(lost -> null);
+        return send(
+                key,
+                new Adjustment.Refund(limit, charge.charged(), charge.chargedAt(), reported),
+                connection.deadline());
     }
 
-    private static boolean hasRefunds(Limit limit) {
+    private CompletableFuture<Reply> send(String key, Adjustment.Refund refund, long deadline) {
+        CachedCounter counter = caches.lock(refund.limit(), key);
+        List<Adjustment> adjustments = new ArrayList<>(updater.reportsOf(counter));
+        counter.unlock();
+        adjustments.add(refund);
+        return updater.send(
+                        connection.shardOf(counter.key),
+                        Command.adjusting(counter.key, adjustments),
+                        List.of(counter),
+                        deadline)
+                .exceptionallyCompose(failure -> Futures.unwrap(failure) instanceof SplitRequiredException
+                        ? send(key, refund, deadline)
+                        : completedFuture(null));
+    }
+
+    static boolean hasRefunds(Limit limit) {
         return limit.algorithm() != Algorithm.LEAKY_BUCKET;
     }
 }

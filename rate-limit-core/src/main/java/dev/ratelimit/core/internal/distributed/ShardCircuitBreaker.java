@@ -70,7 +70,7 @@ final class ShardCircuitBreaker {
                 shardsDown.incrementAndGet();
             }
             if (isAnyDown()) {
-                log.down(failure);
+                log.down(failure, time.epochMicros());
             }
         } finally {
             lock.unlock();

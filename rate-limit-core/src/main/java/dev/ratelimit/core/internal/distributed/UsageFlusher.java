@@ -126,7 +126,9 @@ final class UsageFlusher {
     private void addTo(Map<Integer, ShardBatch> byShard, CachedCounter locked) {
         locked.queued = false;
         List<Adjustment> reports = updater.reportsOf(locked);
-        if (!reports.isEmpty()) {
+        if (reports.isEmpty()) {
+            queue.addIfNeeded(locked); // for the next round, if its usage cannot be reported just now
+        } else {
             ShardBatch batch = byShard.computeIfAbsent(
                     connection.shardOf(locked.key), none -> new ShardBatch(new ArrayList<>(), new ArrayList<>()));
             batch.steps().add(Command.Step.adjusting(locked.key, reports));

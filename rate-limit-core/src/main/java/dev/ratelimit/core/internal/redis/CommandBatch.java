@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.redis;
 
+import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.internal.algorithm.CounterSnapshot;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.distributed.Adjustment;
@@ -25,6 +26,9 @@ final class CommandBatch {
     /** Redis runs nothing else during a script, so a batch is kept to about a millisecond of work. */
     private static final int MAX_STEPS = 128;
 
+    /** A refund can rewrite several hundred entries of a log. */
+    private static final int STEPS_PER_LOG_ADJUSTMENT = 24;
+
     private static final byte USAGE_REPORT = 0;
     private static final byte REFUND = 1;
 
@@ -34,17 +38,20 @@ final class CommandBatch {
     private static final int ADJUSTMENT_BYTES = 1 + LIMIT_BYTES + 5 * Double.BYTES;
 
     private final long sequence;
+    private final boolean oneKeyOnly;
+    private int work;
     private final List<Merged> commands = new ArrayList<>();
     private final Map<HashedKey, Merged> lastByKey = new HashMap<>();
     private int steps;
     private int adjustments;
 
-    CommandBatch(long number) {
+    CommandBatch(long number, boolean oneKeyOnly) {
+        this.oneKeyOnly = oneKeyOnly;
         sequence = number * MAX_STEPS;
     }
 
     boolean isFull() {
-        return steps + adjustments >= MAX_STEPS;
+        return work >= (oneKeyOnly ? 1 : MAX_STEPS);
     }
 
     boolean isEmpty() {
@@ -63,22 +70,30 @@ final class CommandBatch {
             for (Command.Step step : command.steps()) {
                 steps++;
                 adjustments += step.adjustments().size();
+                work += workOf(step);
             }
         }
         merged.replies().add(reply);
     }
 
-    /** For each step, its counter's key, and then the key that marks each of its adjustments as applied. */
+    private static int workOf(Command.Step step) {
+        boolean isLog = step.request().limit().algorithm() == Algorithm.SLIDING_WINDOW_LOG;
+        return 1 + step.adjustments().size() * (isLog ? STEPS_PER_LOG_ADJUSTMENT : 1);
+    }
+
+    /** For each step, its counter's key, and then the key that marks each of its adjustments as applied. A refund that may
+     * have only one key goes without a marker. */
     byte[][] keys(KeyFormat format, String instance) {
         byte[][] keys = new byte[steps + adjustments][];
         int next = 0;
         for (Merged merged : commands) {
             for (Command.Step step : merged.command().steps()) {
-                keys[next++] = format.counter(step.request().limit(), step.key());
+                byte[] counter = format.counter(step.request().limit(), step.key());
+                keys[next++] = counter;
                 for (Adjustment adjustment : step.adjustments()) {
                     keys[next++] = adjustment instanceof Adjustment.UsageReport
                             ? format.lastReport(adjustment.limit(), step.key(), instance)
-                            : format.newRefund(step.key());
+                            : oneKeyOnly ? counter : format.newRefund(step.key());
                 }
             }
         }

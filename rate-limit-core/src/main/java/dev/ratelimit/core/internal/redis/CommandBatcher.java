@@ -36,10 +36,15 @@ final class CommandBatcher {
     private static final long FAR_NANOS = 500_000;
     private static final int MAX_QUEUED = 20_000;
 
+    /** After this long, a batch with several keys finds out whether the slot is still being moved. */
+    private static final long ONE_KEY_NANOS = 1_000_000_000;
+
     private final Function<CommandBatch, CompletableFuture<byte[]>> transport;
     private final LongConsumer roundTripTimer;
     private final ReentrantLock lock = new ReentrantLock();
     private final Deque<Queued> queue = new ArrayDeque<>();
+    private volatile boolean moving;
+    private volatile long movingSince;
     private int inFlight;
     private long batches;
     private long fastestRoundTrip;
@@ -47,6 +52,16 @@ final class CommandBatcher {
     CommandBatcher(Function<CommandBatch, CompletableFuture<byte[]>> transport, LongConsumer roundTripTimer) {
         this.transport = transport;
         this.roundTripTimer = roundTripTimer;
+    }
+
+    /** While a slot is being moved, its keys are on two servers, and Redis rejects a script that has several. */
+    void slotIsMoving() {
+        movingSince = System.nanoTime();
+        moving = true;
+    }
+
+    boolean takesOneKeyOnly() {
+        return moving && System.nanoTime() - movingSince < ONE_KEY_NANOS;
     }
 
     CompletableFuture<Reply> submit(Command command, BooleanSupplier abandoned) {
@@ -111,7 +126,7 @@ final class CommandBatcher {
         if (queue.isEmpty() || !maySend()) {
             return null;
         }
-        CommandBatch batch = new CommandBatch(batches++);
+        CommandBatch batch = new CommandBatch(batches++, takesOneKeyOnly());
         while (!queue.isEmpty() && !batch.isFull()) {
             Queued next = queue.removeFirst();
             if (next.abandoned().getAsBoolean()) {

@@ -63,6 +63,10 @@ record KeyFormat(String prefix) {
         return HEX.toHexDigits(key.high()) + HEX.toHexDigits(key.low());
     }
 
+    static String text(byte[] bytes) {
+        return new String(bytes, StandardCharsets.UTF_8);
+    }
+
     static byte[] bytes(String text) {
         return text.getBytes(StandardCharsets.UTF_8);
     }

@@ -35,13 +35,14 @@ final class LuaScript {
     /** Sends the source only to a server that lacks it, as after a restart, a failover or SCRIPT FLUSH. */
     CompletableFuture<byte[]> run(ScriptClient client, byte[][] keys, byte[]... arguments) {
         return client.evalSha(sha, keys, arguments)
-                .exceptionallyCompose(failure -> isUnknownScript(failure)
+                .exceptionallyCompose(failure -> mentions(failure, "NOSCRIPT")
                         ? client.eval(source, keys, arguments)
                         : CompletableFuture.failedFuture(failure));
     }
 
-    private static boolean isUnknownScript(@Nullable Throwable failure) {
+    /** Redis clients wrap the server's error in exceptions of their own, so it is known only by its text. */
+    static boolean mentions(@Nullable Throwable failure, String error) {
         return failure != null
-                && (String.valueOf(failure.getMessage()).contains("NOSCRIPT") || isUnknownScript(failure.getCause()));
+                && (String.valueOf(failure.getMessage()).contains(error) || mentions(failure.getCause(), error));
     }
 }

@@ -1,14 +1,16 @@
 package dev.ratelimit.core.internal.redis;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.ratelimit.core.internal.distributed.Command;
 import dev.ratelimit.core.internal.distributed.CounterBackend;
 import dev.ratelimit.core.internal.distributed.HashedKey;
 import dev.ratelimit.core.internal.distributed.Reply;
+import dev.ratelimit.core.internal.distributed.SplitRequiredException;
 import dev.ratelimit.core.internal.support.Futures;
+import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -17,13 +19,19 @@ import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The shared counters in Redis. On a Cluster, each group of keys is a shard. Any other Redis is one shard. */
+/**
+ * The shared counters in Redis. A script's keys must all be in one slot on any sharded server, so there each group of
+ * keys is a shard. A server counts as sharded if the client says so, or once it has rejected keys from two slots.
+ */
 public final class RedisBackend implements CounterBackend {
+
+    private static final System.Logger LOG = System.getLogger(RedisBackend.class.getName());
 
     private static final LuaScript DECIDE =
             new LuaScript("common", "fixed-window", "sliding-window-log", "sliding-window-counter", "bucket", "decide");
     private static final LuaScript HEARTBEAT = new LuaScript("heartbeat");
     private static final LuaScript RESET_ALL = new LuaScript("reset-all");
+    private static final LuaScript EVICTION_POLICY = new LuaScript("eviction-policy");
 
     /** An instance that has sent no heartbeat for this many milliseconds is no longer counted. */
     private static final String HEARTBEAT_LIFETIME = "5000";
@@ -31,20 +39,27 @@ public final class RedisBackend implements CounterBackend {
     private final ScriptClient client;
     private final KeyFormat format;
     private final List<CommandBatcher> batchers;
-    private final String instance = UUID.randomUUID().toString();
+    private volatile boolean sharded;
+    private volatile String instance = UUID.randomUUID().toString();
 
     /** The timer is told the nanoseconds of each round trip that carries commands. */
     public RedisBackend(ScriptClient client, String keyPrefix, LongConsumer roundTripTimer) {
         this.client = client;
         format = new KeyFormat(keyPrefix);
-        batchers = Stream.generate(() -> new CommandBatcher(this::run, roundTripTimer))
-                .limit(client.isCluster() ? HashedKey.GROUPS : 1)
+        sharded = client.isCluster();
+        batchers = IntStream.range(0, HashedKey.GROUPS)
+                .mapToObj(shard -> new CommandBatcher(batch -> run(shard, batch), roundTripTimer))
                 .toList();
     }
 
     @Override
     public int shards() {
-        return batchers.size();
+        return sharded ? HashedKey.GROUPS : 1;
+    }
+
+    @Override
+    public boolean takesOneKeyOnly(int shard) {
+        return batchers.get(shard).takesOneKeyOnly();
     }
 
     @Override
@@ -52,8 +67,24 @@ public final class RedisBackend implements CounterBackend {
         return batchers.get(shard).submit(command, abandoned);
     }
 
-    private CompletableFuture<byte[]> run(CommandBatch batch) {
-        return DECIDE.run(client, batch.keys(format, instance), batch.argument());
+    private CompletableFuture<byte[]> run(int shard, CommandBatch batch) {
+        return DECIDE.run(client, batch.keys(format, instance), batch.argument())
+                .exceptionallyCompose(failure -> {
+                    if (LuaScript.mentions(failure, "CROSSSLOT")) {
+                        sharded = true;
+                    } else if (LuaScript.mentions(failure, "TRYAGAIN")
+                            || LuaScript.mentions(failure, "non local key")) {
+                        batchers.get(shard).slotIsMoving();
+                    } else {
+                        return failedFuture(failure);
+                    }
+                    return failedFuture(new SplitRequiredException());
+                });
+    }
+
+    @Override
+    public void renewIdentity() {
+        instance = UUID.randomUUID().toString();
     }
 
     @Override
@@ -74,18 +105,40 @@ public final class RedisBackend implements CounterBackend {
     }
 
     @Override
+    public CompletableFuture<?> checkServer() {
+        return EVICTION_POLICY
+                .run(client, new byte[][] {format.instances()})
+                .thenApply(KeyFormat::text)
+                .thenAccept(policy -> {
+                    if (!policy.equals("noeviction")) {
+                        LOG.log(
+                                Level.WARNING,
+                                "Redis''s maxmemory-policy is {0}, so when its memory is full it will drop counters and their clients will start afresh. Set it to noeviction, or give the rate limiter a Redis of its own.",
+                                policy);
+                    }
+                });
+    }
+
+    @Override
     public CompletableFuture<?> resetAll() {
         return Futures.allOf(IntStream.range(0, shards())
-                .mapToObj(shard -> resetFrom(shard, new byte[] {'0'}))
+                .mapToObj(shard -> deleteAndScan(shard, List.of(), "0", false))
                 .toList());
     }
 
-    private CompletableFuture<?> resetFrom(int shard, byte[] cursor) {
-        byte[] pattern = format.countersPattern(client.isCluster() ? Integer.toString(shard) : "*");
-        return RESET_ALL
-                .run(client, new byte[][] {format.internal(shard, "_reset")}, cursor, pattern)
-                .thenCompose(
-                        next -> Arrays.equals(next, new byte[] {'0'}) ? completedFuture(null) : resetFrom(shard, next));
+    private CompletableFuture<?> deleteAndScan(int shard, List<String> doomed, String cursor, boolean last) {
+        byte[][] keys = Stream.concat(
+                        Stream.of(format.internal(shard, "_reset")),
+                        doomed.stream().map(KeyFormat::bytes))
+                .toArray(byte[][]::new);
+        byte[] pattern = format.countersPattern(sharded ? Integer.toString(shard) : "*");
+        return RESET_ALL.run(client, keys, KeyFormat.bytes(cursor), pattern).thenCompose(reply -> {
+            List<String> page = List.of(KeyFormat.text(reply).split("\0", -1));
+            String next = page.get(0);
+            return last
+                    ? completedFuture(null)
+                    : deleteAndScan(shard, page.subList(1, page.size()), next, next.equals("0"));
+        });
     }
 
     @Override

@@ -9,7 +9,7 @@
 --   refund(c, cost, time)   undoes a charge that was made at that time
 --   snapshot(c, coming)     returns the numbers of CounterSnapshot.java, before `coming` is added
 --   save(c)                 writes the state if it has changed
-local call, spread, pack, unpack = redis.call, unpack, struct.pack, struct.unpack
+local call, spread, pack, unpack = redis.call, table.unpack or unpack, struct.pack, struct.unpack
 local floor, fmod, min, max = math.floor, math.fmod, math.min, math.max
 
 local clock = call('TIME')
@@ -43,7 +43,7 @@ end
 
 -- Rounded up, and formatted here because some versions of Redis would pass a large number on as 1e+09.
 local function millisUntil(time)
-  return string.format('%d', (time - now) / 1000 + 2)
+  return string.format('%d', floor((time - now) / 1000) + 2)
 end
 
 -- Every algorithm but the log stores six doubles, and a bucket may add four. `born` is the time of the first

@@ -36,12 +36,13 @@ end
 
 -- A Redis client may send a command again after it has lost its connection, so a refund leaves a marker too.
 local function applyRefund(c, marker, cost, chargedAt, reported)
-  if not call('GET', marker) then
+  local hasMarker = marker ~= c.key -- it has none while its slot is being moved
+  if not (hasMarker and call('GET', marker)) then
     c.refunding, c.reported = true, reported == 1
     c.algorithm.load(c)
     c.algorithm.refund(c, cost, chargedAt)
     c.algorithm.save(c)
-    local lifetime = call('PTTL', c.key)
+    local lifetime = hasMarker and call('PTTL', c.key) or 0
     if lifetime > 0 then
       call('SET', marker, '', 'PX', min(lifetime, 5000))
     end

@@ -1,7 +1,9 @@
--- Deletes the keys that match ARGV[2] in one page of a scan from cursor ARGV[1], and answers with the next cursor.
--- KEYS[1] only leads the call to the slot that those keys are in.
-local page = redis.call('SCAN', ARGV[1], 'MATCH', ARGV[2], 'COUNT', 1000)
-for _, key in ipairs(page[2]) do
-  redis.call('DEL', key)
+-- Deletes KEYS[2] and the keys after it, and reads one page of a scan from cursor ARGV[1] for pattern ARGV[2].
+-- Answers with the next cursor and the keys that it found, separated by zero bytes. A script may touch only
+-- the keys that it is given, so the next call deletes those. KEYS[1] leads the call to the right slot.
+for i = 2, #KEYS do
+  redis.call('DEL', KEYS[i])
 end
-return page[1]
+local page = redis.call('SCAN', ARGV[1], 'MATCH', ARGV[2], 'COUNT', 1000)
+table.insert(page[2], 1, page[1])
+return table.concat(page[2], '\0')

@@ -1,7 +1,7 @@
 -- A list, oldest first, with one entry for each microsecond that has a charge: its time, its cost, and the
--- running total up to it. Totals make sums and deadlines a search and not a walk; they wrap at 2^48.
+-- running total up to it. With totals, usage and waits can be found by binary search. They wrap at 2^48.
 local function slidingWindowLog()
-  local WRAP, LONGEST = 2 ^ 48, 100000
+  local WRAP, LONGEST, MOST_REWRITTEN = 2 ^ 48, 100000, 500
 
   local function entry(c, index)
     local value = call('LINDEX', c.key, index)
@@ -43,6 +43,37 @@ local function slidingWindowLog()
     end
   end
 
+  -- Lowers the cost of an entry, and the totals from there to the tail.
+  local function refundTowardTail(c, index, cost)
+    local entries, kept = call('LRANGE', c.key, index, -1), {}
+    for i, value in ipairs(entries) do
+      local time, own, total = unpack('>ddd', value)
+      if i > 1 or cost < own then
+        kept[#kept + 1] = pack('>ddd', time, i == 1 and own - cost or own, (total - cost) % WRAP)
+      end
+    end
+    call('LTRIM', c.key, 0, index - 1)
+    if #kept > 0 then
+      call('RPUSH', c.key, spread(kept))
+    end
+  end
+
+  -- Takes the cost from an entry and, as far as needed, from those before it. It raises the totals from there
+  -- to the head, which is as good as lowering the later ones, since only differences count.
+  local function refundTowardHead(c, index, cost)
+    local entries, taken = call('LRANGE', c.key, c.live, index), 0
+    for i = #entries, 1, -1 do
+      local time, own, total = unpack('>ddd', entries[i])
+      local part = min(own, cost - taken)
+      if part < own then
+        call('LSET', c.key, index, pack('>ddd', time, own - part, (total + taken) % WRAP))
+        index = index - 1
+      end
+      taken = taken + part
+    end
+    call('LTRIM', c.key, index + 1, -1)
+  end
+
   return {
     load = load,
 
@@ -72,18 +103,13 @@ local function slidingWindowLog()
       if at ~= time then
         return
       end
-      cost = min(cost, held)
-      -- The totals from here on change, so these entries are taken off and put back.
-      local tail, kept = call('LRANGE', c.key, index, -1), {}
-      call('LTRIM', c.key, 0, -#tail - 1)
-      for i, value in ipairs(tail) do
-        local when, own, total = unpack('>ddd', value)
-        if i > 1 or cost < own then
-          kept[#kept + 1] = pack('>ddd', when, i == 1 and own - cost or own, (total - cost) % WRAP)
-        end
-      end
-      for from = 1, #kept, 1000 do
-        call('RPUSH', c.key, spread(kept, from, min(from + 999, #kept)))
+      local earlier, later = index - c.live, c.size - 1 - index
+      if later < min(earlier, MOST_REWRITTEN) then
+        refundTowardTail(c, index, min(cost, held))
+      else
+        -- Redis must not be kept busy, so deep inside a long log older entries stand in for the right one.
+        -- They expire sooner, so the client never gains by that.
+        refundTowardHead(c, min(index, c.live + MOST_REWRITTEN), min(cost, held))
       end
       load(c)
       if c.newest then
@@ -91,7 +117,7 @@ local function slidingWindowLog()
       end
     end,
 
-    -- Two entries say all that the caller needs: the newest, and the one whose expiry lets it in again.
+    -- Java needs only two entries: the newest, and the one whose expiry lets the request in again.
     snapshot = function(c, coming)
       local excess = c.used + coming + max(c.asked, 1) - c.capacity
       if excess <= 0 or excess > c.used then

@@ -9,6 +9,7 @@ import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,10 +25,16 @@ final class Fleet {
 
     private final List<DistributedStore> stores = new ArrayList<>();
     private final Policy policy;
+    private final Duration timeout;
     private long millis;
 
     /** Ready at the start of a window, with all instances counted. */
     Fleet(Policy policy, int size, SimulatedRedis.Fault fault) {
+        this(policy, size, fault, ofHours(1));
+    }
+
+    Fleet(Policy policy, int size, SimulatedRedis.Fault fault, Duration timeout) {
+        this.timeout = timeout;
         this.policy = policy;
         redis = new SimulatedRedis(time, scheduler, fault);
         for (int i = 0; i < size; i++) {
@@ -37,7 +44,7 @@ final class Fleet {
     }
 
     RateLimiter join() {
-        DistributedSettings sharing = new DistributedSettings(ofHours(1), OnFailure.LOCAL, 0, ofMillis(100), 1);
+        DistributedSettings sharing = new DistributedSettings(timeout, OnFailure.LOCAL, 0, ofMillis(100), 1);
         DistributedStore store = new DistributedStore(redis.new Connection(), sharing, time, 1 << 20, scheduler);
         RateLimiter limiter = RateLimiters.builder()
                 .policy(policy)

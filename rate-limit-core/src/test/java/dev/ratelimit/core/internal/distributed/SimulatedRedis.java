@@ -33,6 +33,14 @@ final class SimulatedRedis {
     long calls;
     boolean down;
 
+    /** Whether every reply takes 230 to 300 ms, and every fifth write-back runs twice. */
+    boolean slow;
+
+    /** While it is slow, the chance that a reply never comes. */
+    double lossRate;
+
+    int lostCharges;
+
     private final TimeSource time;
     private final Fault fault;
     private final Random random = new Random(42);
@@ -49,6 +57,10 @@ final class SimulatedRedis {
         this.fault = fault;
     }
 
+    long totalCharged() {
+        return windows.values().stream().mapToLong(Long::longValue).sum();
+    }
+
     private void later(Runnable event) {
         scheduler.after(random.nextInt(300_000) * 1000L, event);
     }
@@ -63,6 +75,8 @@ final class SimulatedRedis {
                     from.lastReport = report.sequence();
                     add(limit, report.older(), report.olderAt());
                     add(limit, report.newer(), report.newerAt());
+                } else if (adjustment instanceof Adjustment.Refund refund) {
+                    add(limit, -refund.cost(), refund.chargedAt());
                 }
             }
             long cost = step.request().cost();
@@ -106,9 +120,28 @@ final class SimulatedRedis {
                 return CompletableFuture.completedFuture(new Reply(time.epochMicros(), ++sequence, 0, List.of()));
             }
             calls++;
+            if (slow) {
+                return slowly(command);
+            }
             return command.operation() == Operation.PEEK
                     ? sync(command)
                     : CompletableFuture.completedFuture(run(command, this));
+        }
+
+        private CompletableFuture<Reply> slowly(Command command) {
+            Reply reply = run(command, this);
+            if (command.steps().get(0).adjustments().stream().anyMatch(Adjustment.UsageReport.class::isInstance)
+                    && command.operation() == Operation.PEEK
+                    && random.nextInt(5) == 0) {
+                later(() -> run(command, this));
+            }
+            CompletableFuture<Reply> answer = new CompletableFuture<>();
+            if (random.nextDouble() < lossRate) {
+                lostCharges += reply.charged(0) ? 1 : 0;
+            } else {
+                scheduler.after((230 + random.nextInt(70)) * 1_000_000L, () -> answer.complete(reply));
+            }
+            return answer;
         }
 
         private CompletableFuture<Reply> sync(Command command) {
@@ -138,6 +171,21 @@ final class SimulatedRedis {
             }
             boolean joined = instances.add(this);
             return CompletableFuture.completedFuture(new Instances(instances.size(), joined));
+        }
+
+        @Override
+        public boolean takesOneKeyOnly(int shard) {
+            return false;
+        }
+
+        @Override
+        public void renewIdentity() {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public CompletableFuture<?> checkServer() {
+            throw new UnsupportedOperationException();
         }
 
         @Override

@@ -6,18 +6,22 @@ import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
 import static dev.ratelimit.core.Policies.admitted;
 import static dev.ratelimit.core.Policies.policy;
 import static java.time.Duration.ofDays;
+import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.distributed.SimulatedRedis.Fault;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -65,11 +69,7 @@ class SimulationTest {
         assertThat(tolerant.overshoot).isLessThanOrEqualTo(TOLERATED);
         // A window's tolerance comes back with each window; a bucket's is paid off, so its long-run rate is exact.
         assertThat(tolerant.total).isLessThanOrEqualTo(exact.total + (algorithm == TOKEN_BUCKET ? 1L : 6L) * TOLERATED);
-        assertThat(tolerant.total)
-                .isGreaterThanOrEqualTo(
-                        fault == Fault.NONE || fault == Fault.DELAYED
-                                ? exact.total - TOLERATED / 10
-                                : exact.total * 7 / 10);
+        assertThat(tolerant.total).isGreaterThanOrEqualTo(exact.total - TOLERATED / 10);
         System.out.printf(
                 "simulation: greedy %s n=%d %s: overshoot %.1f%%, admitted %.3f of exact%n",
                 algorithm, size, fault, 100.0 * tolerant.overshoot / LIMIT, (double) tolerant.total / exact.total);
@@ -78,8 +78,9 @@ class SimulationTest {
     @ParameterizedTest
     @MethodSource("fleets")
     void aClientWithinItsLimitIsNotRefused(Algorithm algorithm, int size, Fault fault) {
-        // Up to the very edge of the limit; but a sync that runs twice counts twice, so that needs a margin.
-        boolean countsTwice = fault == Fault.LOST || fault == Fault.REPEATED;
+        // Up to the very edge of the limit. A write-back whose reply is lost counts twice until it is sent again, so
+        // that needs a margin.
+        boolean countsTwice = fault == Fault.LOST;
         for (int spread : new int[] {1, size}) {
             Fleet fleet = new Fleet(tolerant(algorithm), size, fault);
             Meter exact = new Meter(algorithm, fleet.time);
@@ -161,6 +162,37 @@ class SimulationTest {
         fleet.redis.down = false;
         fleet.run(2500, () -> {});
         assertThat(fleet.limiters.get(0).peek("k").resetAfter()).isBetween(ofSeconds(6), ofSeconds(10));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "1, 0, 10000, 0",
+        "3, 0, 10000, 0",
+        "3, 0.1, 10000, 0",
+        "3, 0, 300, 0",
+        "3, 0.1, 300, 0",
+        "3, 0, 10000, 0.1",
+        "3, 0.1, 10000, 0.1"
+    })
+    void repliesAfterTheTimeoutNeitherLoseNorMultiplyUsage(int size, double tolerance, int limit, double lossRate) {
+        Fleet fleet = new Fleet(
+                policy(FIXED_WINDOW, limit, ofDays(1)).tolerance(tolerance).build(), size, Fault.NONE, ofMillis(250));
+        fleet.redis.slow = true;
+        fleet.redis.lossRate = lossRate;
+        List<CompletableFuture<Decision>> calls = new ArrayList<>();
+
+        fleet.run(MINUTE, () -> {
+            if (random.nextInt(50) == 0) {
+                calls.add(skewed(fleet).tryAcquireAsync("k"));
+            }
+        });
+        fleet.redis.slow = false;
+        fleet.run(10_000, () -> {});
+
+        long admitted = calls.stream().filter(call -> call.join().allowed()).count();
+        assertThat(admitted).isGreaterThanOrEqualTo(Math.min(limit, calls.size()) * 9L / 10);
+        assertThat(fleet.redis.totalCharged()).isBetween(admitted, admitted + fleet.redis.lostCharges);
+        System.out.printf("simulation: slow n=%d limit %d: admitted %d of %d%n", size, limit, admitted, calls.size());
     }
 
     /** The exact algorithm, as a judge of what was admitted. */

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.redis;
 
+import dev.ratelimit.core.internal.distributed.HashedKey;
 import dev.ratelimit.core.internal.redis.ScriptClient;
 import java.time.Duration;
 import java.util.Arrays;
@@ -14,12 +15,12 @@ import org.springframework.data.redis.connection.ReturnType;
 /** Runs each call on a thread of its own, so that a caller can stop waiting before the Redis client does. */
 final class BlockingScriptClient implements ScriptClient {
 
-    /** Enough for every lane of a Cluster to have all its batches in flight. */
-    private static final int MOST_THREADS = 264;
+    /** Enough for every shard of a Cluster to have four batches in flight, and for the heartbeats. */
+    private static final int MOST_THREADS = 4 * HashedKey.GROUPS + 8;
 
     private final RedisConnectionFactory factory;
     private final boolean cluster;
-    /** A call that nobody waits for any more must not keep its lane's place until the Redis client gives up. */
+    /** A call that nobody waits for any more must not keep its shard's batch in flight until the Redis client gives up. */
     private final long patienceMillis;
 
     private final WorkerPool workers = new WorkerPool("rate-limit-redis", MOST_THREADS);

@@ -3,16 +3,10 @@ package dev.ratelimit.spring.internal.redis;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.core.internal.redis.ScriptClient;
-import io.lettuce.core.AbstractRedisClient;
-import io.lettuce.core.RedisClient;
+import dev.ratelimit.spring.internal.redis.LettuceConnector.Connection;
 import io.lettuce.core.RedisFuture;
 import io.lettuce.core.ScriptOutputType;
-import io.lettuce.core.api.StatefulConnection;
-import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.api.async.RedisScriptingAsyncCommands;
-import io.lettuce.core.cluster.RedisClusterClient;
-import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
-import io.lettuce.core.codec.ByteArrayCodec;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -21,9 +15,9 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 
 /**
- * Opens a connection of its own with the factory's client, and so with all of its settings. The factory's shared
- * connection would queue without bound in an outage, and come back up to 30 seconds after Redis does; this one is
- * replaced instead. It is asynchronous, so a request needs no second thread in order to stop waiting.
+ * Runs scripts on a connection of the limiter's own. The factory's shared connection would queue without bound in an
+ * outage, and come back up to 30 seconds after Redis does, whereas this one is simply replaced. It is asynchronous, so a
+ * request needs no second thread in order to stop waiting.
  */
 final class LettuceScriptClient implements ScriptClient {
 
@@ -33,6 +27,8 @@ final class LettuceScriptClient implements ScriptClient {
     private static final int MOST_ATTEMPTS = 24;
 
     private final LettuceConnectionFactory factory;
+    private final LettuceConnector connector;
+    private @Nullable SentinelWatcher sentinel;
     private final WorkerPool workers = new WorkerPool("rate-limit-connect", MOST_ATTEMPTS);
     private volatile @Nullable Connection current;
     private volatile Throwable lastFailure = new IllegalStateException("not connected yet");
@@ -41,10 +37,11 @@ final class LettuceScriptClient implements ScriptClient {
     private long attemptedAt;
     private long attempts;
     /** Attempts up to this one have been overtaken. */
-    private long settled;
+    private long overtaken;
 
-    LettuceScriptClient(LettuceConnectionFactory factory) {
+    LettuceScriptClient(LettuceConnectionFactory factory, Duration timeout) {
         this.factory = factory;
+        connector = new LettuceConnector(factory, timeout);
     }
 
     @Override
@@ -77,33 +74,27 @@ final class LettuceScriptClient implements ScriptClient {
 
     @Override
     public synchronized CompletableFuture<?> connect() {
+        if (sentinel == null && factory.isRedisSentinelAware()) {
+            sentinel = new SentinelWatcher(factory, this::reconnect);
+        }
         if (attempt.isDone() || System.nanoTime() - attemptedAt > PATIENCE.toNanos()) {
-            long number = ++attempts;
-            attemptedAt = System.nanoTime();
-            attempt = workers.supply(this::open).whenComplete((opened, failure) -> ended(number, opened, failure));
+            reconnect();
         }
         return attempt;
     }
 
-    private Connection open() {
-        AbstractRedisClient client = factory.getRequiredNativeClient();
-        if (client instanceof RedisClusterClient cluster) {
-            if (current != null) {
-                cluster.refreshPartitionsAsync(); // a failover is not noticed otherwise
-            }
-            StatefulRedisClusterConnection<byte[], byte[]> connection = cluster.connect(ByteArrayCodec.INSTANCE);
-            return new Connection(connection, connection.async());
-        }
-        StatefulRedisConnection<byte[], byte[]> connection = ((RedisClient) client).connect(ByteArrayCodec.INSTANCE);
-        return new Connection(connection, connection.async());
+    private synchronized void reconnect() {
+        long number = ++attempts;
+        attemptedAt = System.nanoTime();
+        attempt = workers.supply(connector::open).whenComplete((opened, failure) -> ended(number, opened, failure));
     }
 
     private synchronized void ended(long number, @Nullable Connection opened, @Nullable Throwable failure) {
         Connection old = current;
-        if (number <= settled) {
+        if (number <= overtaken) {
             close(opened);
         } else if (opened != null) {
-            settled = number;
+            overtaken = number;
             current = opened;
             // Calls may still be in flight on it.
             CompletableFuture.delayedExecutor(300, TimeUnit.MILLISECONDS, Runnable::run)
@@ -117,12 +108,17 @@ final class LettuceScriptClient implements ScriptClient {
 
     @Override
     public synchronized void disconnect() {
-        settled = attempts;
+        overtaken = attempts;
+        if (sentinel != null) {
+            sentinel.close();
+            sentinel = null;
+        }
         Connection last = current;
         current = null;
         if (last != null) {
             last.channel().close(); // to the end, or the factory would close it again and complain
         }
+        connector.close();
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // nothing is to be done about a failure to close
@@ -131,7 +127,4 @@ final class LettuceScriptClient implements ScriptClient {
             connection.channel().closeAsync();
         }
     }
-
-    private record Connection(
-            StatefulConnection<byte[], byte[]> channel, RedisScriptingAsyncCommands<byte[], byte[]> commands) {}
 }

@@ -15,7 +15,7 @@ import org.springframework.data.redis.connection.RedisConnectionFactory;
 
 /**
  * Makes the Redis store, and stops it at the right moment: after the web server has finished its requests, and before
- * the connection factory stops, so that it can still report what it owes.
+ * the connection factory stops, so that it can still report its pending usage.
  */
 public final class RedisStoreLifecycle implements SmartLifecycle {
 
@@ -29,10 +29,10 @@ public final class RedisStoreLifecycle implements SmartLifecycle {
         this.factory = factory;
     }
 
-    public Store open(String keyPrefix, DistributedSettings sharing, long maxSize, LongConsumer callTimer) {
-        CounterBackend remote =
-                new RedisBackend(ScriptClients.of(factory.get(), sharing.timeout()), keyPrefix, callTimer);
-        DistributedStore opened = new DistributedStore(remote, sharing, TimeSource.system(), maxSize);
+    public Store open(String keyPrefix, DistributedSettings settings, long maxSize, LongConsumer callTimer) {
+        CounterBackend backend =
+                new RedisBackend(ScriptClients.of(factory.get(), settings.timeout()), keyPrefix, callTimer);
+        DistributedStore opened = new DistributedStore(backend, settings, TimeSource.system(), maxSize);
         store = opened;
         opened.start(); // other beans may call the limiter as they start
         return opened;

@@ -13,7 +13,7 @@ final class ScriptClients {
 
     static ScriptClient of(RedisConnectionFactory factory, Duration timeout) {
         if (factory instanceof LettuceConnectionFactory lettuce) {
-            return new LettuceScriptClient(lettuce);
+            return new LettuceScriptClient(lettuce, timeout);
         }
         // Keeping each call within one slot is right on any Redis, so an unknown factory is taken for a Cluster's.
         boolean cluster = !(factory instanceof JedisConnectionFactory jedis) || jedis.isRedisClusterAware();

@@ -21,14 +21,22 @@ import org.springframework.data.redis.core.script.RedisScript;
 
 /**
  * Runs the scripts that ship on a manual clock, by putting a few lines ahead of them that answer TIME. Keys get an hour
- * of real time to live on top, since the manual clock may stand still for longer than they should last.
+ * of real time to live on top, since the manual clock may stand still for longer than they should last. The same
+ * lines are as strict as other servers are: a key must be declared, and a number that is formatted must be whole.
  */
 public final class ClockedScriptClient implements ScriptClient {
 
     private static final String SEAM = """
-            local real = redis
+            local real, declared = redis, {}
+            for _, key in ipairs(KEYS) do declared[key] = true end
+            local format = string.format
+            local string = setmetatable({ format = function(pattern, number)
+              assert(number % 1 == 0, 'a fraction is formatted')
+              return format(pattern, number)
+            end }, { __index = string })
             local redis = { call = function(command, ...)
               local arguments = { ... }
+              assert(command == 'TIME' or command == 'SCAN' or command == 'INFO' or declared[arguments[1]], 'undeclared key')
               if command == 'TIME' then
                 return { ARGV[#ARGV - 1], ARGV[#ARGV] }
               elseif command == 'SET' or command == 'PEXPIRE' then

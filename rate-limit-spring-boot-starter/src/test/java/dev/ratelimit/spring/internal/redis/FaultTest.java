@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.Race;
+import dev.ratelimit.core.internal.distributed.HashedKey;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisCluster;
@@ -13,6 +14,7 @@ import dev.ratelimit.spring.support.RedisServer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
@@ -160,11 +162,14 @@ class FaultTest {
                 false);
     }
 
-    @Test
-    void sentinelFailover() {
-        RedisServer primary = closing(new RedisServer());
+    private RedisServer replicaOf(RedisServer primary) {
         RedisServer replica = closing(new RedisServer("replicaof 127.0.0.1 " + primary.port));
         await().until(() -> replica.cli("INFO", "replication").contains("master_link_status:up"));
+        return replica;
+    }
+
+    /** Starts a Sentinel for the primary, and the instances on that. */
+    private RedisServer startWithSentinel(RedisServer primary) {
         RedisServer sentinel = closing(new RedisServer(
                 "sentinel monitor main 127.0.0.1 " + primary.port + " 1",
                 "sentinel down-after-milliseconds main 1500"));
@@ -173,12 +178,46 @@ class FaultTest {
         startInstances(
                 "spring.data.redis.sentinel.master=main",
                 "spring.data.redis.sentinel.nodes=127.0.0.1:" + sentinel.port);
+        return sentinel;
+    }
+
+    private static void awaitPrimary(RedisServer sentinel, RedisServer primary) {
+        await().atMost(ofSeconds(30))
+                .until(() -> sentinel.cli("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main")
+                        .endsWith(Integer.toString(primary.port)));
+    }
+
+    @Test
+    void sentinelFailover() {
+        RedisServer primary = closing(new RedisServer());
+        RedisServer replica = replicaOf(primary);
+        RedisServer sentinel = startWithSentinel(primary);
+        survives(primary::kill, () -> awaitPrimary(sentinel, replica), true);
+    }
+
+    /** The old primary goes on accepting writes for several seconds, and they are all lost. */
+    @Test
+    void plannedSentinelFailover() {
+        RedisServer primary = closing(new RedisServer());
+        RedisServer replica = replicaOf(primary);
+        RedisServer sentinel = startWithSentinel(primary);
         survives(
-                primary::kill,
-                () -> await().atMost(ofSeconds(30))
-                        .until(() -> sentinel.cli("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main")
-                                .endsWith(Integer.toString(replica.port))),
+                () -> {
+                    sentinel.cli("SENTINEL", "FAILOVER", "main");
+                    awaitPrimary(sentinel, replica);
+                    await().atMost(ofSeconds(2)).until(() -> apps.stream().allMatch(app -> writesTo(replica, app)));
+                },
+                () -> {},
                 true);
+    }
+
+    private static boolean writesTo(RedisServer redis, App app) {
+        String key = UUID.randomUUID().toString();
+        app.limiter("api").tryAcquire(key);
+        return !redis.cli(
+                        "KEYS",
+                        "*" + HexFormat.of().toHexDigits(HashedKey.of(key).low()))
+                .isEmpty();
     }
 
     @Test
@@ -188,17 +227,15 @@ class FaultTest {
         survives(cluster.nodes.get(0)::kill, () -> awaitFailover(cluster), true);
     }
 
-    /** The Redis clients wait out their own timeout on the frozen node before they learn of its successor. */
     @Test
     void clusterPrimaryFrozen() {
         RedisCluster cluster = closing(new RedisCluster(1));
-        startInstances(Stream.concat(Stream.of(cluster.properties()), Stream.of("spring.data.redis.timeout=2s"))
-                .toArray(String[]::new));
+        startInstances(cluster.properties());
         survives(
                 () -> cluster.nodes.get(0).signal("STOP"),
                 () -> {
                     awaitFailover(cluster);
-                    awaitDegraded(false, ofSeconds(20));
+                    awaitDegraded(false, ofSeconds(10));
                 },
                 true);
     }

@@ -15,11 +15,13 @@ import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.RedisCluster;
 import dev.ratelimit.spring.support.RedisServer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -167,6 +169,53 @@ class OutageTest {
             awaitDegraded(app, false);
             await().until(() -> !redis.cli("KEYS", "*:planned:*").isEmpty());
             assertThat(pro.peek("k").remaining()).isEqualTo(599);
+        }
+    }
+
+    @Test
+    void moreClientsThanTheCacheHoldsAreAllCountedAndWrittenBack() {
+        try (App app = app().policy("many", "limit=5", "period=366d")
+                .properties("rate-limit.local.max-size=2621KB")
+                .start()) {
+            RateLimiter limiter = app.limiter("many");
+            redis.signal("STOP");
+            awaitDegraded(app, true);
+
+            for (int round = 0; round < 2; round++) {
+                assertThat(IntStream.range(0, 30_000)
+                                .mapToObj(i -> limiter.tryAcquire("user:" + i).remaining()))
+                        .containsOnly(4L - round);
+            }
+            redis.signal("CONT");
+
+            await().atMost(ofSeconds(20))
+                    .pollInterval(ofMillis(500))
+                    .until(() -> redis.cli("EVAL", "return #redis.call('KEYS', '*:many:*')", "0")
+                            .equals("30000"));
+            assertThat(IntStream.range(0, 300)
+                            .mapToObj(i -> limiter.peek("user:" + 100 * i).remaining()))
+                    .containsOnly(3L);
+        }
+    }
+
+    @Test
+    void anEvictionPolicyThatCanDropCountersGetsAWarning(CapturedOutput log) {
+        app().start().close();
+        assertThat(log.getAll()).doesNotContain("maxmemory-policy");
+
+        redis.cli("CONFIG", "SET", "maxmemory-policy", "volatile-lru");
+        app().start().close();
+        assertThat(log.getAll()).containsPattern("WARN.*maxmemory-policy.*volatile-lru.*noeviction");
+    }
+
+    @Test
+    void aClusterNodeThatIsAddressedAsAPlainServerIsAnError(CapturedOutput log) {
+        try (RedisCluster cluster = new RedisCluster(0);
+                App app = app().redis(cluster.nodes.get(0).properties()).start()) {
+            awaitDegraded(app, true);
+            await().untilAsserted(() -> assertThat(log.getAll())
+                    .containsPattern("ERROR.*MOVED.*spring.data.redis.cluster.nodes")
+                    .doesNotContain("out of reach"));
         }
     }
 

@@ -155,6 +155,38 @@ class RoundTripTest {
     }
 
     @Test
+    void aRefundsWorkDoesNotGrowWithTheLog() {
+        RateLimiter limiter = limiter(yearly("p", SLIDING_WINDOW_LOG, 3000));
+        Decision first = limiter.tryAcquire("k", 3);
+        admitted(limiter, "k", 1000);
+        Decision middle = limiter.tryAcquire("k", 5);
+        admitted(limiter, "k", 1000);
+        long before = entriesWritten();
+
+        limiter.refund(first);
+        limiter.refund(middle);
+
+        assertThat(entriesWritten() - before).isLessThan(600);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(1000);
+    }
+
+    private static long entriesWritten() {
+        return REDIS.calls("lset") + 1000 * REDIS.calls("rpush");
+    }
+
+    @Test
+    void eachStartOfTheLifecycleIsANewInstance() {
+        RedisStoreLifecycle lifecycle = app.bean(RedisStoreLifecycle.class);
+        Supplier<String> instances = () -> REDIS.cli("ZRANGE", "rate-limit:test:v1:{0}:_instances", "0", "-1");
+        String before = instances.get();
+
+        lifecycle.stop();
+        lifecycle.start();
+
+        assertThat(instances.get()).hasSameSizeAs(before).isNotEqualTo(before);
+    }
+
+    @Test
     void clocksThatDifferChangeNothing() {
         try (RateLimiters ahead = instance(() -> TimeSource.system().epochMicros() + 1_000_000)) {
             RateLimiter here = limiter(policy(TOKEN_BUCKET, 1, ofMillis(900)));

@@ -17,6 +17,8 @@ import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.Commands;
 import dev.ratelimit.spring.support.RedisCluster;
 import dev.ratelimit.spring.support.RedisServer;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -36,10 +38,10 @@ import org.springframework.web.bind.annotation.RestController;
 /** Applications that share a limit, however Redis is set up and reached. */
 class TopologyTest {
 
-    /** As docs/redis.md gives it. */
-    private static final String LEAST_ACL =
+    /** As the manual of version 0.1 gave it. */
+    private static final String OLD_ACL =
             "user limiter on >secret ~rate-limit:test:* +evalsha +eval +time +get +set +del"
-                    + " +pexpire +pttl +llen +lindex +rpush +lset +ltrim +lrange  +zadd +zremrangebyscore +zcard +ping";
+                    + " +pexpire +pttl +llen +lindex +rpush +lset +ltrim +lrange +zadd +zremrangebyscore +zcard +ping";
 
     private static App start(String client, String[] redis, String... more) {
         App.Builder builder = App.with(Anything.class, Paced.class)
@@ -124,16 +126,38 @@ class TopologyTest {
         }
     }
 
+    @Test
+    void primaryAndReplicaNodes() {
+        try (RedisServer primary = new RedisServer();
+                RedisServer replica = new RedisServer("replicaof 127.0.0.1 " + primary.port)) {
+            await().until(() -> replica.cli("INFO", "replication").contains("master_link_status:up"));
+            String nodes =
+                    "spring.data.redis.masterreplica.nodes=127.0.0.1:" + replica.port + ",127.0.0.1:" + primary.port;
+            try (App one = start("lettuce", new String[] {nodes});
+                    App other = start(
+                            "lettuce", replica.properties(), "spring.data.redis.lettuce.read-from=replica-preferred")) {
+                assertOneExactLimit(one, other);
+            }
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"lettuce", "jedis"})
-    void theLeastAclRule(String client) {
-        try (RedisServer redis = new RedisServer(LEAST_ACL, "requirepass admin");
-                App app = start(
-                        client,
-                        redis.properties(),
-                        "spring.data.redis.username=limiter",
-                        "spring.data.redis.password=secret")) {
-            assertEveryOperationWorks(app);
+    void theDocumentedAclRuleAndTheOldOne(String client) throws IOException {
+        String documented = Files.readAllLines(Path.of("../docs/redis.md")).stream()
+                .filter(line -> line.startsWith("user limiter"))
+                .findFirst()
+                .orElseThrow();
+        for (int database : new int[] {2, 0}) {
+            try (RedisServer redis = new RedisServer(database == 0 ? OLD_ACL : documented, "requirepass admin");
+                    App app = start(
+                            client,
+                            redis.properties(),
+                            "spring.data.redis.username=limiter",
+                            "spring.data.redis.password=secret",
+                            "spring.data.redis.database=" + database)) {
+                assertEveryOperationWorks(app);
+            }
         }
     }
 

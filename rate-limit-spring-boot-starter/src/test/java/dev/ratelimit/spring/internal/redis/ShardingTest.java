@@ -1,0 +1,108 @@
+package dev.ratelimit.spring.internal.redis;
+
+import static dev.ratelimit.core.Policies.admitted;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.Race;
+import dev.ratelimit.core.internal.distributed.HashedKey;
+import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.RedisCluster;
+import dev.ratelimit.spring.support.RedisServer;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** Servers that reject a script because of the slots that its keys are in. */
+class ShardingTest {
+
+    private static App start(String client, String[] redis) {
+        return App.with()
+                .withoutWeb()
+                .redis(redis)
+                .properties("spring.data.redis.client-type=" + client, "rate-limit.redis.on-failure=refuse")
+                .policy("tight", "limit=20", "period=366d", "algorithm=sliding-window-log")
+                .policy("loose", "limit=1000", "period=366d", "algorithm=fixed-window")
+                .policy("tolerant", "limit=1000", "period=366d", "algorithm=fixed-window", "tolerance=0.5")
+                .start();
+    }
+
+    private static boolean admits(App app, String key) {
+        return app.limiters()
+                .tryAcquireAll(
+                        app.limiter("loose").claim(key, 1), app.limiter("tight").claim(key, 1))
+                .get(0)
+                .allowed();
+    }
+
+    /** Sixteen threads on two instances send 32 requests for each key. Any failure of Redis would be an exception. */
+    private static void assertExact(App one, App other, List<String> keys) {
+        AtomicInteger next = new AtomicInteger();
+        int admitted = Race.run(
+                16,
+                2 * keys.size(),
+                thread -> admits(thread % 2 == 0 ? one : other, keys.get(next.getAndIncrement() % keys.size())));
+
+        assertThat(admitted).isEqualTo(20 * keys.size());
+        await().untilAsserted(() -> assertThat(keys)
+                .map(key -> one.limiter("loose").peek(key).remaining())
+                .containsOnly(980L));
+        assertThat(one.limiters().status().degraded()
+                        || other.limiters().status().degraded())
+                .isFalse();
+    }
+
+    private static List<String> keys(String prefix, int count) {
+        return IntStream.range(0, count).mapToObj(i -> prefix + i).toList();
+    }
+
+    @Test
+    void aShardedServerBehindOneEndpoint() {
+        try (RedisServer redis = new RedisServer("cluster-enabled yes", "cluster-port " + RedisServer.freePort())) {
+            redis.cli("CLUSTER", "ADDSLOTSRANGE", "0", "16383");
+            await().until(() -> redis.cli("CLUSTER", "INFO").contains("cluster_state:ok"));
+            try (App one = start("lettuce", redis.properties());
+                    App other = start("jedis", redis.properties())) {
+                assertExact(one, other, keys("k", 20));
+
+                one.limiters().resetAll();
+                assertThat(redis.cli("KEYS", "*:tight:*")).isEmpty();
+            }
+        }
+    }
+
+    @Test
+    void slotsThatAreBeingMoved() {
+        try (RedisCluster cluster = new RedisCluster(0);
+                App one = start("lettuce", cluster.properties());
+                App other = start("jedis", cluster.properties())) {
+            List<String> held = keys("held", 400).stream()
+                    .filter(key -> HashedKey.of(key).group() == 0)
+                    .toList();
+            // This counter stays on the old node, while its client's other counter is made on the new one.
+            Decision early = one.limiter("loose").tryAcquire(held.get(0), 7);
+            cluster.startMoving("{0}");
+            one.limiter("loose").refund(early);
+            assertExact(one, other, held);
+            assertThat(admitted(one.limiter("tolerant"), held.get(0), 400)).isEqualTo(400);
+            cluster.finishMoving("{0}");
+            await().untilAsserted(() -> assertThat(
+                            other.limiter("tolerant").peek(held.get(0)).remaining())
+                    .isEqualTo(600));
+
+            CompletableFuture<Void> resharding = CompletableFuture.runAsync(() -> IntStream.range(1, 20)
+                    .mapToObj(group -> "{" + group + "}")
+                    .forEach(tag -> {
+                        cluster.startMoving(tag);
+                        cluster.finishMoving(tag);
+                    }));
+            for (int round = 0; round < 100 && !resharding.isDone(); round++) {
+                assertExact(one, other, keys(round + ":", 60));
+            }
+            resharding.join();
+        }
+    }
+}
