@@ -183,6 +183,50 @@
       </build>
     </profile>
     <profile>
+      <!-- Compares the API with a built checkout of the last release. scripts/test-compatibility runs it. -->
+      <id>compatibility</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <configuration>
+              <oldVersion>
+                <file>
+                  <path>${release.directory}/${project.artifactId}/target/${project.artifactId}-${release.version}.jar</path>
+                </file>
+              </oldVersion>
+              <parameter>
+                <includeModules>
+                  <includeModule>rate-limit-(core|spring-boot-starter)</includeModule>
+                </includeModules>
+                <includeExclusively>true</includeExclusively>
+                <includes>
+                  <include>dev.ratelimit.core</include>
+                  <include>dev.ratelimit.spring</include>
+                  <include>dev.ratelimit.spring.autoconfigure.RateLimitAutoConfiguration</include>
+                </includes>
+                <excludes>
+                  <!-- Its parameter was documented as internal. -->
+                  <exclude>dev.ratelimit.core.RateLimiters$Builder#store(dev.ratelimit.core.store.Store$Factory)</exclude>
+                </excludes>
+                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+              </parameter>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
       <!-- Source and Javadoc jars. -->
       <id>release</id>
       <build>
