@@ -5,10 +5,13 @@ import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.store.DisabledStore;
 import dev.ratelimit.spring.internal.actuate.RedisCallTimer;
+import dev.ratelimit.spring.internal.method.AsyncMethodPostProcessor;
+import dev.ratelimit.spring.internal.method.MethodLimiter;
 import dev.ratelimit.spring.internal.method.MethodRules;
 import dev.ratelimit.spring.internal.method.RateLimitAdvisor;
 import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
+import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.RuleDefinition;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
@@ -20,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.springframework.aop.Advisor;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -40,6 +44,7 @@ import org.springframework.context.annotation.Role;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotationMetadata;
+import org.springframework.util.function.SingletonSupplier;
 import org.springframework.util.unit.DataSize;
 
 /**
@@ -52,6 +57,7 @@ import org.springframework.util.unit.DataSize;
     RateLimitAutoConfiguration.Proxies.class,
     RedisConfiguration.class,
     SecurityConfiguration.class,
+    WebSocketConfiguration.class,
     ServletConfiguration.class,
     ActuatorConfiguration.class
 })
@@ -144,6 +150,30 @@ public final class RateLimitAutoConfiguration {
     static RateLimitAdvisor advisor(ConfigurableListableBeanFactory beans, Environment environment) {
         return new RateLimitAdvisor(
                 beans, environment.getProperty("spring.aop.proxy-target-class", Boolean.class, true));
+    }
+
+    @Bean("dev.ratelimit.attemptAdvisor")
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static Advisor attemptAdvisor(RateLimitAdvisor advisor) {
+        return advisor.aroundAttempts();
+    }
+
+    @Bean("dev.ratelimit.asyncMethods")
+    static AsyncMethodPostProcessor asyncMethods(ObjectProvider<MethodLimiter> limiter) {
+        return new AsyncMethodPostProcessor(SingletonSupplier.of(limiter::getObject));
+    }
+
+    @Bean("dev.ratelimit.methodLimiter")
+    MethodLimiter methodLimiter(
+            MethodRules methodRules,
+            RuleEvaluator evaluator,
+            BlockingEnforcer enforcer,
+            ObjectProvider<RequestView.Source> requests) {
+        return new MethodLimiter(
+                methodRules,
+                evaluator,
+                enforcer,
+                requests.getIfAvailable(() -> () -> null).orCallerContext());
     }
 
     @Bean("dev.ratelimit.startup")

@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.internal.rule.UserResolver;
+import dev.ratelimit.spring.internal.security.IssuerWarning;
 import dev.ratelimit.spring.internal.security.SecurityCorsSource;
 import dev.ratelimit.spring.internal.security.SecurityUserResolver;
 import org.springframework.beans.factory.ObjectProvider;
@@ -14,6 +15,7 @@ import org.springframework.security.access.hierarchicalroles.RoleHierarchy;
 import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.security.core.context.SecurityContextHolderStrategy;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 
 /** Takes users from Spring Security where it is there. */
@@ -23,9 +25,11 @@ final class SecurityConfiguration {
 
     @Bean("dev.ratelimit.users")
     UserResolver users(ObjectProvider<SecurityContextHolderStrategy> contexts, ObjectProvider<RoleHierarchy> roles) {
+        boolean hasTokens = ClassUtils.isPresent("org.springframework.security.oauth2.core.ClaimAccessor", null);
         return new SecurityUserResolver(
                 SingletonSupplier.of(() -> contexts.getIfUnique(SecurityContextHolder::getContextHolderStrategy)),
-                SingletonSupplier.of(() -> roles.getIfUnique(NullRoleHierarchy::new)));
+                SingletonSupplier.of(() -> roles.getIfUnique(NullRoleHierarchy::new)),
+                hasTokens ? new IssuerWarning() : user -> {});
     }
 
     @Configuration(proxyBeanMethods = false)

@@ -125,6 +125,7 @@ class InvalidConfigurationTest {
             @RateLimited(limit = 1, period = "1m", key = "ip", name = "plain") public | 'plain' is taken
             @RateLimited(value = "plain", key = "#user") public | -parameters
             @RateLimited(value = "plain", key = "#p0") public | java.util.List, which could differ
+            @org.springframework.scheduling.annotation.Scheduled(fixedRate = 1) @RateLimited(value = "plain", key = "client") public | @Scheduled method has no caller
             @RateLimited(value = "plain", key = "ip") private | because it is private
             @RateLimited(value = "plain", key = "ip") public static | because it is static
             @RateLimited(value = "plain", key = "ip") public final | because it is final

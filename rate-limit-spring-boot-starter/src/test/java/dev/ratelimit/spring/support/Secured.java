@@ -65,6 +65,7 @@ public class Secured {
             return Jwt.withTokenValue(token)
                     .header("alg", "none")
                     .subject(parts[0])
+                    .issuer("https://" + parts[2] + ".example")
                     .claim("plan", parts[1])
                     .claim("tenant", parts[2])
                     .build();

@@ -11,6 +11,7 @@ public final class RequestCompletion {
     private final List<RuleResults> pending = new ArrayList<>(0);
     private boolean observed;
     private boolean completed;
+    private volatile int finalStatus;
     private volatile @Nullable Throwable exception;
     private volatile boolean disconnected;
 
@@ -21,9 +22,18 @@ public final class RequestCompletion {
         return first;
     }
 
-    /** Returns false if no filter observes the request, or if it is already complete. */
-    public synchronized boolean add(RuleResults results) {
-        return observed && !completed && pending.add(results);
+    /** Completes the results with the response, or at once if that has ended. Returns false if no filter observes it. */
+    public boolean add(RuleResults results) {
+        synchronized (this) {
+            if (!observed || !completed) {
+                return observed && pending.add(results);
+            }
+        }
+        if (!disconnected) {
+            results.forgetRequest();
+            results.complete(finalStatus, exception);
+        }
+        return true;
     }
 
     /** Remembers the request's first exception, even if the application goes on to handle it. */
@@ -45,6 +55,7 @@ public final class RequestCompletion {
                 return;
             }
             completed = true;
+            finalStatus = status;
         }
         if (!disconnected) {
             pending.forEach(results -> results.complete(status, exception));

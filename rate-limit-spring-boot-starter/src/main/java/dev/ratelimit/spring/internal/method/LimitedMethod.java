@@ -19,4 +19,10 @@ record LimitedMethod(String location, List<Rule> rules, Map<String, Integer> par
     Variables variables(MethodInvocation call) {
         return (rule, name) -> call.getArguments()[requireNonNull(parameters.get(name))];
     }
+
+    /** True if it has no rules, or if they only pace calls, whoever makes them. The caller then need not wait. */
+    boolean mayDecideOnExecutor() {
+        return rules.stream()
+                .allMatch(rule -> !rule.usesCaller() && !rule.policy().maxWait().isZero());
+    }
 }

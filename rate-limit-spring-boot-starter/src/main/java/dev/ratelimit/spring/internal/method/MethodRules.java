@@ -40,6 +40,8 @@ public final class MethodRules {
     /** The annotation that each inline policy came from. */
     private final Map<String, Object> origins = new HashMap<>();
 
+    private volatile boolean anyServiceUsesCaller;
+
     public MethodRules(RateLimiters limiters, RuleFactory rules, Algorithm defaultAlgorithm, Set<String> pathPolicies) {
         this.limiters = limiters;
         this.rules = rules;
@@ -51,6 +53,11 @@ public final class MethodRules {
         MethodClassKey key = new MethodClassKey(method, type);
         LimitedMethod known = methods.get(key);
         return known != null ? known : resolve(key, method, ClassUtils.getUserClass(type));
+    }
+
+    /** Whether a method other than a handler has a rule that reads the user or the request. */
+    boolean anyServiceUsesCaller() {
+        return anyServiceUsesCaller;
     }
 
     /** The methods that each policy is on. */
@@ -100,8 +107,15 @@ public final class MethodRules {
                         "State key = \"global\" to limit all calls together, or \"client\" to limit each user's");
             }
             boolean unnamed = annotation.value().isEmpty() && annotation.name().isEmpty();
-            made.add(rules.create(
-                    policy.name(), unnamed ? policy.rate() : policy.name(), definition, parameters.scope(location)));
+            Rule rule = rules.create(
+                    policy.name(), unnamed ? policy.rate() : policy.name(), definition, parameters.scope(location));
+            if (rule.keyNeedsCaller()) {
+                EntryPoints.requireCaller(method, at);
+            }
+            if (!handler && rule.usesCaller()) {
+                anyServiceUsesCaller = true;
+            }
+            made.add(rule);
         }
         LimitedMethod limited = new LimitedMethod(location, List.copyOf(made), parameters.indexes(), handler);
         methods.put(key, limited);

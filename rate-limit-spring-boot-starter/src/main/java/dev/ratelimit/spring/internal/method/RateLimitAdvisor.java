@@ -1,8 +1,5 @@
 package dev.ratelimit.spring.internal.method;
 
-import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
-import dev.ratelimit.spring.internal.rule.RequestView;
-import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
@@ -10,9 +7,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.aopalliance.aop.Advice;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.springframework.aop.Advisor;
 import org.springframework.aop.Pointcut;
 import org.springframework.aop.PointcutAdvisor;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.aop.support.StaticMethodMatcherPointcut;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.core.Ordered;
@@ -28,7 +28,7 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
     private final ConfigurableListableBeanFactory beans;
     private final boolean classProxies;
     private final Supplier<MethodRules> methodRules;
-    private final Advice interceptor;
+    private final Supplier<MethodLimiter> limiter;
     private final Map<Class<?>, List<Method>> limitedMethods = new ConcurrentHashMap<>();
 
     /** Other beans are looked up on first use. An advisor is created so early that they would miss post-processing. */
@@ -36,12 +36,7 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
         this.beans = beans;
         this.classProxies = classProxies;
         methodRules = SingletonSupplier.of(() -> beans.getBean(MethodRules.class));
-        interceptor = new RateLimitInterceptor(
-                methodRules,
-                SingletonSupplier.of(() -> beans.getBean(RuleEvaluator.class)),
-                SingletonSupplier.of(() -> beans.getBean(BlockingEnforcer.class)),
-                SingletonSupplier.of(
-                        () -> beans.getBeanProvider(RequestView.Source.class).getIfAvailable(() -> () -> null)));
+        limiter = SingletonSupplier.of(() -> beans.getBean(MethodLimiter.class));
         setClassFilter(type -> !limitedMethodsOf(type).isEmpty());
     }
 
@@ -91,7 +86,13 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
 
     @Override
     public Advice getAdvice() {
-        return interceptor;
+        return (MethodInterceptor) call -> limiter.get().aroundCall(call);
+    }
+
+    /** The innermost advisor, which sees each attempt of a method that other advice retries. */
+    public Advisor aroundAttempts() {
+        return new DefaultPointcutAdvisor(
+                this, (MethodInterceptor) call -> limiter.get().aroundAttempt(call));
     }
 
     @Override

@@ -1,6 +1,8 @@
 package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.internal.support.IpRange;
+import dev.ratelimit.spring.internal.rule.RuleExpression.Input;
+import java.util.EnumSet;
 import java.util.Map;
 import java.util.Set;
 import org.springframework.beans.factory.BeanFactory;
@@ -16,7 +18,7 @@ import org.springframework.expression.spel.ast.Selection;
 import org.springframework.expression.spel.ast.StringLiteral;
 import org.springframework.expression.spel.ast.VariableReference;
 
-/** Checks that every name, variable and bean in one expression exists, and notes whether it reads the user. */
+/** Checks that every name, variable and bean in one expression exists, and notes what it reads. */
 final class ExpressionChecker {
 
     private static final Set<String> PROPERTIES = Set.of("request", "ip", "principal", "authentication");
@@ -36,7 +38,7 @@ final class ExpressionChecker {
     private final VariableScope scope;
     private final boolean afterCall;
     private final BeanFactory beans;
-    private boolean usesUser;
+    private final Set<Input> inputs = EnumSet.noneOf(Input.class);
 
     ExpressionChecker(Setting setting, VariableScope scope, boolean afterCall, BeanFactory beans) {
         this.setting = setting;
@@ -49,8 +51,8 @@ final class ExpressionChecker {
         check(tree, true, true);
     }
 
-    boolean usesUser() {
-        return usesUser;
+    Set<Input> inputs() {
+        return inputs;
     }
 
     /** A name belongs to the root object if it starts a chain, and is not inside a selection or a projection. */
@@ -82,7 +84,11 @@ final class ExpressionChecker {
     }
 
     private void checkName(String name, boolean onRoot, boolean rootHasIt) {
-        usesUser |= USER_NAMES.contains(name) && (onRoot || setting.value().contains("request"));
+        if (USER_NAMES.contains(name) && (onRoot || setting.value().contains("request"))) {
+            inputs.add(Input.USER);
+        } else if (onRoot && (PROPERTIES.contains(name) || FUNCTIONS.contains(name))) {
+            inputs.add(Input.REQUEST);
+        }
         if (onRoot && !rootHasIt) {
             throw invalid(
                     "'" + name + "' is unknown",
@@ -93,6 +99,7 @@ final class ExpressionChecker {
     }
 
     private void checkVariable(String name) {
+        inputs.add(Input.VARIABLE);
         Map<String, Class<?>> types = scope.types();
         if (types != null && !types.containsKey(name) && !name.equals("this") && !name.equals("root")) {
             throw invalid("the variable #" + name + " is unknown", scope.advice());

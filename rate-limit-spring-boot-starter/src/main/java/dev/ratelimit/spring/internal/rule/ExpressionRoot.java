@@ -15,11 +15,12 @@ public final class ExpressionRoot {
     private static final Cache<String, IpRange> RANGES =
             Caffeine.newBuilder().maximumSize(1000).build();
 
-    private final @Nullable RequestView request;
     private final UserResolver users;
     private final Variables variables;
     private UserResolver.@Nullable User user;
     private boolean userIsKnown;
+    private @Nullable RequestView request;
+    private @Nullable String plan;
     private boolean readingKey;
     private int status;
     private @Nullable Throwable exception;
@@ -79,22 +80,32 @@ public final class ExpressionRoot {
         return exception;
     }
 
-    boolean hasCaller() {
-        return request != null || userName() != null;
-    }
-
+    /** Null if neither a user nor a request is known. */
+    @Nullable
     String clientKey() {
-        String name = userName();
-        return name == null ? addressKey() : Keys.user(name);
-    }
-
-    private @Nullable String userName() {
         UserResolver.User known = user();
-        return known != null && StringUtils.hasText(known.name()) ? known.name() : null;
+        if (known == null || !StringUtils.hasText(known.name())) {
+            return addressKey();
+        }
+        users.countedByName(known);
+        return Keys.user(known.name());
     }
 
+    @Nullable
     String addressKey() {
-        return request == null ? Keys.GLOBAL : "ip:" + request.countedAddress();
+        return request == null ? null : "ip:" + request.countedAddress();
+    }
+
+    /** The plan is the same for all rules, so it is evaluated once. */
+    String plan(Supplier<String> evaluation) {
+        if (plan == null) {
+            plan = evaluation.get();
+        }
+        return plan;
+    }
+
+    void forgetRequest() {
+        request = null;
     }
 
     @Nullable

@@ -38,6 +38,8 @@ public interface RequestView {
 
     boolean isUserInRole(String role);
 
+    RequestSnapshot snapshot();
+
     /** Where in a request a value is. */
     enum Part {
         PATH_VARIABLE,
@@ -51,5 +53,13 @@ public interface RequestView {
 
         @Nullable
         RequestView current();
+
+        /** Where this finds no request, the caller may have been handed over from another thread. */
+        default Source orCallerContext() {
+            return () -> {
+                RequestView request = current();
+                return request != null ? request : CallerContext.current();
+            };
+        }
     }
 }

@@ -6,6 +6,8 @@ import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.spring.internal.rule.RuleExpression.Input;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -73,42 +75,75 @@ public final class Rule {
     }
 
     public boolean keyUsesUser() {
-        return keyKind == KeyKind.CLIENT || (key != null && key.usesUser());
+        return keyKind == KeyKind.CLIENT || (key != null && key.uses(Input.USER));
     }
 
     public boolean usesUser() {
-        return keyUsesUser()
-                || Stream.of(cost, when, refundWhen, hasPlans() ? plan : null)
-                        .anyMatch(expression -> expression != null && expression.usesUser());
+        return keyUsesUser() || expressions().anyMatch(expression -> expression.uses(Input.USER));
+    }
+
+    /** Whether the key can never be found without a user or a request. */
+    public boolean keyNeedsCaller() {
+        return keyKind == KeyKind.CLIENT
+                || keyKind == KeyKind.IP
+                || (key != null && key.usesCaller() && !key.uses(Input.VARIABLE));
+    }
+
+    public boolean usesCaller() {
+        return keyNeedsCaller() || expressions().anyMatch(RuleExpression::usesCaller);
+    }
+
+    private Stream<RuleExpression> expressions() {
+        return Stream.of(key, cost, when, refundWhen, hasPlans() ? plan : null).filter(Objects::nonNull);
     }
 
     RateLimiter limiter() {
         return limiter;
     }
 
-    boolean hasPlans() {
+    private boolean hasPlans() {
         return plan != null && !policy().plans().isEmpty();
     }
 
-    String plan(ExpressionRoot root) {
-        return requireNonNull(plan).evaluate(root, this, ExpressionValues::plan, "");
+    /** The limiter for the caller's plan. */
+    RateLimiter limiter(ExpressionRoot root) {
+        return hasPlans()
+                ? limiter.forPlan(
+                        root.plan(() -> requireNonNull(plan).evaluate(root, this, ExpressionValues::plan, "")))
+                : limiter;
     }
 
     boolean applies(ExpressionRoot root) {
         return when == null || when.evaluate(root, this, ExpressionValues::condition, true);
     }
 
+    /**
+     * Returns null if the caller is unknown and this is a shadow policy, which must never fail a call.
+     *
+     * @throws UnknownCallerException if the caller is unknown and the policy is enforced
+     */
+    @Nullable
     String key(ExpressionRoot root) {
-        return switch (keyKind) {
+        String found = switch (keyKind) {
             case CLIENT -> root.clientKey();
             case IP -> root.addressKey();
             case GLOBAL -> Keys.GLOBAL;
-            case EXPRESSION -> {
-                String value =
-                        root.readingKey(() -> requireNonNull(key).evaluate(root, this, ExpressionValues::key, ""));
-                yield value.isEmpty() ? root.clientKey() : value;
-            }
+            case EXPRESSION -> keyFrom(requireNonNull(key), root);
         };
+        if (found == null && !policy().shadow()) {
+            throw new UnknownCallerException(this);
+        }
+        return found;
+    }
+
+    private @Nullable String keyFrom(RuleExpression expression, ExpressionRoot root) {
+        String value = root.readingKey(() -> expression.evaluate(root, this, ExpressionValues::key, ""));
+        if (!value.isEmpty()) {
+            return value;
+        }
+        String client = root.clientKey();
+        // A key made of arguments does not depend on a caller. The calls in which it is empty share one budget.
+        return client == null && expression.uses(Input.VARIABLE) && !expression.usesCaller() ? Keys.GLOBAL : client;
     }
 
     long cost(ExpressionRoot root) {

@@ -2,7 +2,6 @@ package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.Claim;
 import dev.ratelimit.core.Keys;
-import dev.ratelimit.core.RateLimiter;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -29,21 +28,19 @@ public final class RuleEvaluator {
         List<Rule> applied = new ArrayList<>(rules.size());
         List<Claim> claims = new ArrayList<>(rules.size());
         Set<WaitPermits.Holder> holders = Set.of();
-        String plan = null;
+
         for (Rule rule : rules) {
             if (!rule.applies(root)) {
                 continue;
             }
-            RateLimiter limiter = rule.limiter();
-            if (rule.hasPlans()) {
-                plan = plan == null ? rule.plan(root) : plan;
-                limiter = limiter.forPlan(plan);
+            String key = rule.key(root);
+            if (key == null) {
+                continue;
             }
             if (rule.mayRefund()) {
                 root.user(); // the security context will be gone when refund-when is evaluated
             }
-            String key = rule.key(root);
-            Claim claim = limiter.claim(key, rule.cost(root));
+            Claim claim = rule.limiter(root).claim(key, rule.cost(root));
             if (claim.mayWait()) {
                 holders = new HashSet<>(holders);
                 addHolders(holders, rule, key, root);
@@ -60,8 +57,9 @@ public final class RuleEvaluator {
         if (!key.equals(Keys.GLOBAL)) {
             holders.add(new WaitPermits.Holder(WaitPermits.Kind.KEY, key));
         }
-        if (root.hasCaller()) {
-            holders.add(new WaitPermits.Holder(WaitPermits.Kind.CLIENT, root.clientKey()));
+        String client = root.clientKey();
+        if (client != null) {
+            holders.add(new WaitPermits.Holder(WaitPermits.Kind.CLIENT, client));
         }
     }
 }

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.internal.support.LogThrottle;
 import java.time.Duration;
+import java.util.Set;
 import java.util.function.Function;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -14,23 +15,34 @@ import org.springframework.expression.spel.support.StandardEvaluationContext;
 /** A parsed expression. If evaluating it fails, the caller's fallback value applies and the failure is logged. */
 final class RuleExpression {
 
+    /** What an expression reads, as far as its text shows. */
+    enum Input {
+        USER,
+        REQUEST,
+        VARIABLE
+    }
+
     private static final Log LOG = LogFactory.getLog(RuleExpression.class);
 
     private final String location;
     private final SpelExpression expression;
     private final StandardEvaluationContext shared;
-    private final boolean usesUser;
+    private final Set<Input> inputs;
     private final LogThrottle failures = new LogThrottle(Duration.ofMinutes(5));
 
-    RuleExpression(String location, SpelExpression expression, StandardEvaluationContext shared, boolean usesUser) {
+    RuleExpression(String location, SpelExpression expression, StandardEvaluationContext shared, Set<Input> inputs) {
         this.location = location;
         this.expression = expression;
         this.shared = shared;
-        this.usesUser = usesUser;
+        this.inputs = inputs;
     }
 
-    boolean usesUser() {
-        return usesUser;
+    boolean uses(Input input) {
+        return inputs.contains(input);
+    }
+
+    boolean usesCaller() {
+        return uses(Input.USER) || uses(Input.REQUEST);
     }
 
     SpelNode tree() {

@@ -50,7 +50,7 @@ final class RuleExpressionParser {
         }
         ExpressionChecker checker = new ExpressionChecker(setting, scope, afterCall, beans);
         checker.check(expression.getAST());
-        return new RuleExpression(setting.location(), expression, context, checker.usesUser());
+        return new RuleExpression(setting.location(), expression, context, checker.inputs());
     }
 
     RuleExpression parseKey(Setting setting, VariableScope scope) {

@@ -23,6 +23,8 @@ public final class RuleResults {
     private final ExpressionRoot root;
     private final List<Rule> rules;
     private final List<Decision> decisions;
+    private volatile @Nullable Throwable methodException;
+    private volatile boolean methodHasEnded;
 
     RuleResults(ExpressionRoot root, List<Rule> rules, List<Decision> decisions) {
         this.root = root;
@@ -85,9 +87,20 @@ public final class RuleResults {
         return false;
     }
 
+    /** Makes {@code exception} in expressions the method's own, whatever goes on to happen to the request. */
+    public void setMethodException(@Nullable Throwable thrown) {
+        methodException = thrown;
+        methodHasEnded = true;
+    }
+
+    /** For a call that has outlived its request, which the server may already have reused. */
+    public void forgetRequest() {
+        root.forgetRequest();
+    }
+
     /** The last step of a call, once its result is known: refunds each rule whose {@code refund-when} is true. */
     public void complete(int status, @Nullable Throwable exception) {
-        root.setResult(status, exception);
+        root.setResult(status, methodHasEnded ? methodException : exception);
         refund(rule -> rule.refunds(root));
     }
 

@@ -11,6 +11,6 @@ public interface TrackedRequest extends RequestView {
     /** Remembers the results. If they are advertised, this also writes them to the response's headers. */
     void record(RuleResults results, boolean advertised);
 
-    /** Arranges to complete the results when the response ends. Returns false if its end cannot be observed. */
+    /** Completes the results when the response ends, or now if it has. Returns false if its end cannot be observed. */
     boolean completeWithResponse(RuleResults results);
 }

@@ -17,6 +17,9 @@ public interface UserResolver {
     @Nullable
     User current(@Nullable RequestView request);
 
+    /** Called when a user's name is about to be used as a key. */
+    default void countedByName(User user) {}
+
     /** An authenticated caller. */
     record User(
             String name,

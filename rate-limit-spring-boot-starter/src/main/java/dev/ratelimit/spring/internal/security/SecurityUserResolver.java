@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.security;
 
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.UserResolver;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.security.access.hierarchicalroles.RoleHierarchy;
@@ -11,8 +12,9 @@ import org.springframework.security.core.Authentication;
 import org.springframework.security.core.context.SecurityContextHolderStrategy;
 import org.springframework.security.core.userdetails.User;
 
-/** Takes the user from Spring Security, or from the servlet container if the security context is empty. */
-public record SecurityUserResolver(Supplier<SecurityContextHolderStrategy> contexts, Supplier<RoleHierarchy> roles)
+/** Takes the user from Spring Security, or from the request if the security context is empty. */
+public record SecurityUserResolver(
+        Supplier<SecurityContextHolderStrategy> contexts, Supplier<RoleHierarchy> roles, Consumer<User> onCounted)
         implements UserResolver {
 
     private static final AuthenticationTrustResolver TRUST = new AuthenticationTrustResolverImpl();
@@ -20,9 +22,21 @@ public record SecurityUserResolver(Supplier<SecurityContextHolderStrategy> conte
     @Override
     public @Nullable User current(@Nullable RequestView request) {
         Authentication authentication = contexts.get().getContext().getAuthentication();
-        if (authentication == null) {
-            return CONTAINER.current(request);
+        if (authentication != null) {
+            return userOf(authentication);
         }
+        // A WebSocket message has no security context, but its principal is the one that signed in.
+        return request != null && request.principal() instanceof Authentication ofConnection
+                ? userOf(ofConnection)
+                : CONTAINER.current(request);
+    }
+
+    @Override
+    public void countedByName(User user) {
+        onCounted.accept(user);
+    }
+
+    private @Nullable User userOf(Authentication authentication) {
         return TRUST.isAuthenticated(authentication)
                 ? new User(
                         authentication.getName(),

@@ -2,7 +2,6 @@ package dev.ratelimit.spring.internal.servlet;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ratelimit.spring.internal.rule.UnreadableRequestException;
 import jakarta.servlet.ServletInputStream;
 import jakarta.servlet.ServletRequestWrapper;
 import jakarta.servlet.http.HttpServletRequest;
@@ -87,13 +86,16 @@ public final class FormRequest extends HttpServletRequestWrapper {
     /** A body that is too large for a form can still reach a handler that reads bytes, if the key is in the query. */
     @Nullable
     String inQueryOfLargeRequest(String name) {
-        String query = getQueryString();
+        return getContentLengthLong() > limits.bytes() ? queryOf(this).get(name) : null;
+    }
+
+    /** The first value of each query parameter, read without touching the body. A malformed query counts as empty. */
+    static Map<String, String> queryOf(HttpServletRequest request) {
         try {
-            return query != null && getContentLengthLong() > limits.bytes()
-                    ? parse(query.getBytes(StandardCharsets.UTF_8)).getFirst(name)
-                    : null;
-        } catch (InvalidFormException e) {
-            throw new UnreadableRequestException(e);
+            return decode(requireNonNullElse(request.getQueryString(), ""), StandardCharsets.UTF_8, Integer.MAX_VALUE)
+                    .toSingleValueMap();
+        } catch (IllegalArgumentException malformed) {
+            return Map.of();
         }
     }
 
@@ -151,19 +153,22 @@ public final class FormRequest extends HttpServletRequestWrapper {
         }
         try {
             Charset charset = charset();
-            StringTokenizer pairs = new StringTokenizer(new String(form, charset), "&");
-            Assert.isTrue(pairs.countTokens() <= limits.fields(), "Too many fields");
-            MultiValueMap<String, String> parsed = new LinkedMultiValueMap<>();
-            while (pairs.hasMoreTokens()) {
-                String[] pair = pairs.nextToken().split("=", 2);
-                parsed.add(
-                        URLDecoder.decode(pair[0], charset),
-                        pair.length == 1 ? "" : URLDecoder.decode(pair[1], charset));
-            }
-            return parsed;
+            return decode(new String(form, charset), charset, limits.fields());
         } catch (IllegalArgumentException malformed) {
             throw new InvalidFormException(HttpStatus.BAD_REQUEST);
         }
+    }
+
+    private static MultiValueMap<String, String> decode(String encoded, Charset charset, int maxFields) {
+        StringTokenizer pairs = new StringTokenizer(encoded, "&");
+        Assert.isTrue(pairs.countTokens() <= maxFields, "Too many fields");
+        MultiValueMap<String, String> decoded = new LinkedMultiValueMap<>();
+        while (pairs.hasMoreTokens()) {
+            String[] pair = pairs.nextToken().split("=", 2);
+            decoded.add(
+                    URLDecoder.decode(pair[0], charset), pair.length == 1 ? "" : URLDecoder.decode(pair[1], charset));
+        }
+        return decoded;
     }
 
     private Charset charset() {

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.servlet;
 import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.RequestDecisions;
+import dev.ratelimit.spring.internal.rule.RequestSnapshot;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.RuleResults;
@@ -11,8 +12,11 @@ import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.security.Principal;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.LinkedCaseInsensitiveMap;
 import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
@@ -46,6 +50,10 @@ public final class ServletRequestViews implements RequestView.Source {
         } catch (IllegalStateException requestIsOver) {
             return null; // a background task was given the attributes, and has outlived the request
         }
+    }
+
+    public RequestSnapshot snapshotOf(HttpServletRequest request, HttpServletResponse response) {
+        return of(request, response, RequestState.of(request)).snapshot();
     }
 
     TrackedRequest of(HttpServletRequest request, HttpServletResponse response, RequestState state) {
@@ -121,6 +129,14 @@ public final class ServletRequestViews implements RequestView.Source {
         @Override
         public boolean isUserInRole(String role) {
             return request.isUserInRole(role);
+        }
+
+        @Override
+        public RequestSnapshot snapshot() {
+            Map<String, String> firstValues = new LinkedCaseInsensitiveMap<>();
+            Collections.list(request.getHeaderNames()).forEach(name -> firstValues.put(name, request.getHeader(name)));
+            return new RequestSnapshot(
+                    firstValues, FormRequest.queryOf(request), address(), countedAddress(), principal());
         }
 
         @Override

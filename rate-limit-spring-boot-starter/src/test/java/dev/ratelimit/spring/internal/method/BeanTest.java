@@ -52,7 +52,7 @@ class BeanTest {
         public void send(String recipient) {}
     }
 
-    @RateLimited(limit = 2, period = "1m", key = "client")
+    @RateLimited(limit = 2, period = "1m", key = "global")
     static class Service {
 
         public void byDefault() {}

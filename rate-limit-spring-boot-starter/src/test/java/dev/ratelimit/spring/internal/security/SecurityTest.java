@@ -16,9 +16,12 @@ import jakarta.servlet.http.HttpServletRequestWrapper;
 import java.security.Principal;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.security.access.prepost.PreAuthorize;
@@ -127,6 +130,26 @@ class SecurityTest {
                 .rootCause()
                 .isInstanceOf(InvalidRateLimitConfigurationException.class)
                 .hasMessageContaining(message);
+    }
+
+    @Test
+    @ExtendWith(OutputCaptureExtension.class)
+    void aSecondIssuerIsWarnedOfOnceWithAKeyThatTellsItsUsersApart(CapturedOutput log) {
+        String key = "principal != null ? principal.claims['iss'] + ' ' + authentication.name : null";
+        try (App app = app("local")
+                .policy("name", "paths=/name", "key=client", "limit=9", "period=1d")
+                .policy("issuer", "paths=/issuer", "key=" + key, "limit=1", "period=1d")
+                .start()) {
+            assertThat(Stream.of("one", "two", "one"))
+                    .map(issuer -> app.get("/issuer", "Authorization", "Bearer 42.free." + issuer)
+                            .status())
+                    .containsExactly(200, 200, 429);
+            app.statuses(2, "/name", "Authorization", "Bearer 42.free.one");
+            assertThat(log.getAll()).doesNotContain("issuers");
+
+            app.statuses(2, "/name", "Authorization", "Bearer 42.free.two");
+            assertThat(log.getAll()).containsOnlyOnce("issuers").contains(key);
+        }
     }
 
     static class OwnAuthentication {

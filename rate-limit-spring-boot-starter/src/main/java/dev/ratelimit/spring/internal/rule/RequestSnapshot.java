@@ -1,0 +1,50 @@
+package dev.ratelimit.spring.internal.rule;
+
+import dev.ratelimit.core.internal.support.IpAddress;
+import java.security.Principal;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A copy of what identifies a request's caller, for work that goes on after the request has ended. */
+public record RequestSnapshot(
+        Map<String, String> headers,
+        Map<String, String> query,
+        @Nullable IpAddress address,
+        String countedAddress,
+        @Nullable Principal principal)
+        implements RequestView {
+
+    public RequestSnapshot withPrincipal(@Nullable Principal user) {
+        return user == null ? this : new RequestSnapshot(headers, query, address, countedAddress, user);
+    }
+
+    @Override
+    public RequestSnapshot snapshot() {
+        return this;
+    }
+
+    @Override
+    public @Nullable Object request() {
+        return null;
+    }
+
+    @Override
+    public @Nullable Object response() {
+        return null;
+    }
+
+    @Override
+    public @Nullable String header(String name) {
+        return headers.get(name);
+    }
+
+    @Override
+    public @Nullable String param(String name) {
+        return query.get(name);
+    }
+
+    @Override
+    public boolean isUserInRole(String role) {
+        return false;
+    }
+}

@@ -1,0 +1,46 @@
+package dev.ratelimit.spring.internal.websocket;
+
+import dev.ratelimit.spring.internal.rule.RequestSnapshot;
+import dev.ratelimit.spring.internal.servlet.ServletRequestViews;
+import java.security.Principal;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.ServerHttpRequest;
+import org.springframework.http.server.ServerHttpResponse;
+import org.springframework.http.server.ServletServerHttpRequest;
+import org.springframework.http.server.ServletServerHttpResponse;
+import org.springframework.web.socket.WebSocketHandler;
+import org.springframework.web.socket.server.HandshakeInterceptor;
+
+/** Saves the handshake's caller in each new session, since the request is gone by the time messages arrive. */
+record HandshakeRecorder(Supplier<ServletRequestViews> views) implements HandshakeInterceptor {
+
+    private static final String ATTRIBUTE = RequestSnapshot.class.getName();
+
+    /** The saved caller. The user is given separately, since STOMP may authenticate after the handshake. */
+    static @Nullable RequestSnapshot callerOf(@Nullable Map<String, Object> attributes, @Nullable Principal user) {
+        return attributes != null && attributes.get(ATTRIBUTE) instanceof RequestSnapshot caller
+                ? caller.withPrincipal(user)
+                : null;
+    }
+
+    @Override
+    public boolean beforeHandshake(
+            ServerHttpRequest request,
+            ServerHttpResponse response,
+            WebSocketHandler handler,
+            Map<String, Object> attributes) {
+        if (request instanceof ServletServerHttpRequest in && response instanceof ServletServerHttpResponse out) {
+            attributes.put(ATTRIBUTE, views.get().snapshotOf(in.getServletRequest(), out.getServletResponse()));
+        }
+        return true;
+    }
+
+    @Override
+    public void afterHandshake(
+            ServerHttpRequest request,
+            ServerHttpResponse response,
+            WebSocketHandler handler,
+            @Nullable Exception failure) {}
+}

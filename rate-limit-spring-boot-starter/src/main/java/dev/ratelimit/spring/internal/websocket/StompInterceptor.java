@@ -1,0 +1,34 @@
+package dev.ratelimit.spring.internal.websocket;
+
+import dev.ratelimit.spring.internal.rule.CallerContext;
+import org.jspecify.annotations.Nullable;
+import org.springframework.messaging.Message;
+import org.springframework.messaging.MessageChannel;
+import org.springframework.messaging.MessageHandler;
+import org.springframework.messaging.simp.SimpMessageHeaderAccessor;
+import org.springframework.messaging.simp.config.ChannelRegistration;
+import org.springframework.messaging.support.ExecutorChannelInterceptor;
+import org.springframework.web.socket.config.annotation.WebSocketMessageBrokerConfigurer;
+
+/** Sets the {@link CallerContext} on the threads that run {@code @MessageMapping} methods. */
+public final class StompInterceptor implements WebSocketMessageBrokerConfigurer, ExecutorChannelInterceptor {
+
+    @Override
+    public void configureClientInboundChannel(ChannelRegistration channel) {
+        channel.interceptors(this);
+    }
+
+    @Override
+    public Message<?> beforeHandle(Message<?> message, MessageChannel channel, MessageHandler handler) {
+        CallerContext.enter(HandshakeRecorder.callerOf(
+                SimpMessageHeaderAccessor.getSessionAttributes(message.getHeaders()),
+                SimpMessageHeaderAccessor.getUser(message.getHeaders())));
+        return message;
+    }
+
+    @Override
+    public void afterMessageHandled(
+            Message<?> message, MessageChannel channel, MessageHandler handler, @Nullable Exception failure) {
+        CallerContext.leave();
+    }
+}

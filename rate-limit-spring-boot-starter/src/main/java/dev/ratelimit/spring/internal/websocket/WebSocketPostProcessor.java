@@ -1,0 +1,91 @@
+package dev.ratelimit.spring.internal.websocket;
+
+import dev.ratelimit.spring.internal.rule.CallerContext;
+import dev.ratelimit.spring.internal.servlet.ServletRequestViews;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.springframework.beans.factory.config.InstantiationAwareBeanPostProcessor;
+import org.springframework.web.socket.WebSocketHandler;
+import org.springframework.web.socket.WebSocketMessage;
+import org.springframework.web.socket.WebSocketSession;
+import org.springframework.web.socket.handler.WebSocketHandlerDecorator;
+import org.springframework.web.socket.server.HandshakeInterceptor;
+import org.springframework.web.socket.server.support.WebSocketHandlerMapping;
+import org.springframework.web.socket.server.support.WebSocketHttpRequestHandler;
+import org.springframework.web.socket.sockjs.support.SockJsHttpRequestHandler;
+import org.springframework.web.socket.sockjs.transport.TransportHandlingSockJsService;
+
+/** Makes each of Spring's WebSocket handlers run with its {@link CallerContext}. */
+public final class WebSocketPostProcessor implements InstantiationAwareBeanPostProcessor {
+
+    private final HandshakeRecorder recorder;
+
+    public WebSocketPostProcessor(Supplier<ServletRequestViews> views) {
+        recorder = new HandshakeRecorder(views);
+    }
+
+    /** Runs this early because a mapping registers its handlers as soon as it is given the application context. */
+    @Override
+    public boolean postProcessAfterInstantiation(Object bean, String name) {
+        if (bean instanceof WebSocketHandlerMapping mapping) {
+            Map<String, Object> handlers = new LinkedHashMap<>();
+            mapping.getUrlMap().forEach((path, handler) -> handlers.put(path, decorated(handler)));
+            mapping.setUrlMap(handlers);
+        }
+        return true;
+    }
+
+    private Object decorated(Object handler) {
+        // A subclass cannot be copied, so it is left as it is.
+        if (handler instanceof WebSocketHttpRequestHandler plain
+                && plain.getClass() == WebSocketHttpRequestHandler.class) {
+            WebSocketHttpRequestHandler copy = new WebSocketHttpRequestHandler(
+                    new Decorator(plain.getWebSocketHandler()), plain.getHandshakeHandler());
+            copy.setHandshakeInterceptors(withRecorder(plain.getHandshakeInterceptors()));
+            return copy;
+        }
+        if (handler instanceof SockJsHttpRequestHandler sockJs
+                && sockJs.getClass() == SockJsHttpRequestHandler.class
+                && sockJs.getSockJsService() instanceof TransportHandlingSockJsService service) {
+            service.setHandshakeInterceptors(withRecorder(service.getHandshakeInterceptors()));
+            return new SockJsHttpRequestHandler(service, new Decorator(sockJs.getWebSocketHandler()));
+        }
+        return handler;
+    }
+
+    private List<HandshakeInterceptor> withRecorder(List<HandshakeInterceptor> interceptors) {
+        return Stream.concat(interceptors.stream(), Stream.of(recorder))
+                .distinct()
+                .toList();
+    }
+
+    private static final class Decorator extends WebSocketHandlerDecorator {
+
+        Decorator(WebSocketHandler handler) {
+            super(handler);
+        }
+
+        @Override
+        public void afterConnectionEstablished(WebSocketSession session) throws Exception {
+            CallerContext.enter(HandshakeRecorder.callerOf(session.getAttributes(), session.getPrincipal()));
+            try {
+                super.afterConnectionEstablished(session);
+            } finally {
+                CallerContext.leave();
+            }
+        }
+
+        @Override
+        public void handleMessage(WebSocketSession session, WebSocketMessage<?> message) throws Exception {
+            CallerContext.enter(HandshakeRecorder.callerOf(session.getAttributes(), session.getPrincipal()));
+            try {
+                super.handleMessage(session, message);
+            } finally {
+                CallerContext.leave();
+            }
+        }
+    }
+}
