@@ -4,7 +4,6 @@ import static dev.ratelimit.spring.support.Secured.logIn;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofNanos;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Race;
@@ -12,11 +11,10 @@ import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.Manual;
 import dev.ratelimit.spring.support.Secured;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.security.Principal;
 import java.util.Collections;
 import java.util.List;
@@ -33,10 +31,7 @@ import org.springframework.web.bind.annotation.RestController;
 class RecipesTest {
 
     private static App.Builder recipe(String heading, Class<?>... beans) throws IOException {
-        String page = Files.readString(Path.of("../docs/recipes.md"));
-        int start = page.indexOf("```yaml", page.indexOf("## " + heading)) + "```yaml".length();
-        assertThat(page).contains("## " + heading);
-        return App.with(beans).yaml(page.substring(start, page.indexOf("```", start)));
+        return Manual.example("recipes.md", "## " + heading, beans);
     }
 
     @Test
@@ -59,14 +54,13 @@ class RecipesTest {
 
     @Test
     void loginProtection() throws IOException {
-        try (App app = recipe("Login protection", Secured.class)
+        try (App app = Manual.example("logins.md", "# Limiting failed logins", Secured.class)
                 .secured()
                 .properties("rate-limit.trusted-proxies=private")
                 .start()) {
             assertThat(IntStream.range(0, 30).map(i -> logIn(app, "ann", "secret", "203.0.113.1")))
                     .containsOnly(302);
-            await().until(() ->
-                    app.limiter("login-name").peek(Keys.value("ann")).remaining() == 5);
+
             assertThat(IntStream.range(0, 6)
                             .map(i -> logIn(app, i % 2 == 0 ? "ann" : "+ANN", "wrong", "203.0.113." + (10 + i))))
                     .containsExactly(302, 302, 302, 302, 302, 429);

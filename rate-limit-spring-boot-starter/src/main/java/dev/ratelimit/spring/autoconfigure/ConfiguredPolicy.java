@@ -2,6 +2,7 @@ package dev.ratelimit.spring.autoconfigure;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.spring.internal.rule.Durations;
 import dev.ratelimit.spring.internal.rule.HeaderFamily;
@@ -15,6 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
 
 /** A validated entry of {@code rate-limit.policies}. */
 record ConfiguredPolicy(String location, PolicyProperties properties, Policy policy, RuleDefinition definition) {
@@ -29,7 +31,8 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
                 Setting.of(location + ".cost", properties.cost()),
                 Setting.of(location + ".when", properties.when()),
                 Setting.of(location + ".refund-when", properties.refundWhen()),
-                headers == null ? global.headers() : checkHeaders(location + ".headers", headers));
+                headers == null ? global.headers() : checkHeaders(location + ".headers", headers),
+                properties.failedLogins());
         Policy.Builder builder = Policy.builder(name)
                 .algorithm(requireNonNullElse(properties.algorithm(), global.algorithm()))
                 .shadow(properties.shadow());
@@ -37,9 +40,15 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
         ifSet(properties.burst(), burst -> builder.burst(whole(location + ".burst", burst)));
         ifSet(properties.period(), period -> builder.period(Durations.parse(location + ".period", period)));
         ifSet(properties.maxWait(), maxWait -> builder.maxWait(Durations.parse(location + ".max-wait", maxWait)));
+        if (properties.failedLogins()) {
+            builder.tolerance(0); // each login reads Redis anyway, so tolerance would only give away guesses
+        }
         ifSet(properties.tolerance(), builder::tolerance);
         ifSet(properties.onFailure(), builder::onFailure);
         long baseLimit = RuleFactory.buildPolicy(location, builder).limit();
+        if (properties.failedLogins()) {
+            checkFailedLogins(location, properties, RuleFactory.buildPolicy(location, builder));
+        }
         properties
                 .plans()
                 .forEach((plan, quota) -> addPlan(builder, location + ".plans." + plan, plan, quota, baseLimit));
@@ -77,6 +86,28 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
                     location + ".plans",
                     "nothing tells which plan a request has",
                     "Set rate-limit.plan to an expression that gives it");
+        }
+    }
+
+    private static void checkFailedLogins(String location, PolicyProperties properties, Policy policy) {
+        String unused = properties.paths() != null
+                ? "paths"
+                : properties.cost() != null ? "cost" : properties.refundWhen() != null ? "refund-when" : null;
+        if (unused != null) {
+            throw new InvalidRateLimitConfigurationException(
+                    location, "failed-logins counts each wrong password once, on any path", "Remove " + unused);
+        }
+        if (!policy.maxWait().isZero() || policy.algorithm() == Algorithm.LEAKY_BUCKET) {
+            throw new InvalidRateLimitConfigurationException(
+                    location,
+                    "failed-logins cannot hold a login until the limit has room",
+                    "Remove max-wait, and choose an algorithm other than leaky-bucket");
+        }
+        if (!ClassUtils.isPresent("org.springframework.security.authentication.AuthenticationManager", null)) {
+            throw new InvalidRateLimitConfigurationException(
+                    location + ".failed-logins",
+                    "it needs Spring Security, which is not on the classpath",
+                    "If you check passwords yourself, use paths and refund-when instead");
         }
     }
 

@@ -23,7 +23,9 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param paths Path patterns to which the filter applies this policy.
  * @param excludePaths Path patterns to leave out.
  * @param methods HTTP methods to which the filter applies this policy. Defaults to all.
- * @param key Who gets a budget of their own: client, ip, global, or an expression.
+ * @param failedLogins Whether this policy counts the wrong passwords that Spring Security finds, instead of requests.
+ * @param key Who gets a budget of their own: client, ip, global, or an expression. With failed-logins: ip, username,
+ *     or an expression that uses username.
  * @param beforeAuthentication Whether the filter applies this policy before Spring Security. Defaults to true if the key
  *     is ip.
  * @param when Expression for whether the policy applies to a request.
@@ -44,6 +46,7 @@ public record PolicyProperties(
         @Nullable List<String> paths,
         @DefaultValue List<String> excludePaths,
         @DefaultValue List<String> methods,
+        boolean failedLogins,
         @Nullable String key,
         @Nullable Boolean beforeAuthentication,
         @Nullable String when,

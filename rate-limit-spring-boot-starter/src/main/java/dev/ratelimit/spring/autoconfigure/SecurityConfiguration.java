@@ -1,12 +1,23 @@
 package dev.ratelimit.spring.autoconfigure;
 
+import dev.ratelimit.spring.internal.rule.LoginLimiter;
+import dev.ratelimit.spring.internal.rule.RequestView;
+import dev.ratelimit.spring.internal.rule.Rule;
+import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.UserResolver;
+import dev.ratelimit.spring.internal.rule.VariableScope;
+import dev.ratelimit.spring.internal.rule.WaitPermits;
+import dev.ratelimit.spring.internal.security.AuthenticationPostProcessor;
 import dev.ratelimit.spring.internal.security.IssuerWarning;
 import dev.ratelimit.spring.internal.security.SecurityCorsSource;
 import dev.ratelimit.spring.internal.security.SecurityUserResolver;
+import jakarta.servlet.Filter;
+import java.util.List;
+import java.util.function.Supplier;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.annotation.Order;
@@ -17,8 +28,10 @@ import org.springframework.security.core.context.SecurityContextHolderStrategy;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.filter.RequestContextFilter;
 
-/** Takes users from Spring Security where it is there. */
+/** Takes users from Spring Security, and limits its password checks, where the application has it. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnClass(SecurityContextHolder.class)
 final class SecurityConfiguration {
@@ -32,10 +45,49 @@ final class SecurityConfiguration {
                 hasTokens ? new IssuerWarning() : user -> {});
     }
 
+    @Bean("dev.ratelimit.loginLimiter")
+    LoginLimiter loginLimiter(Settings settings, RuleFactory rules, UserResolver users, WaitPermits permits) {
+        List<Rule> logins = settings.loginPolicies()
+                .map(login -> rules.create(
+                        login.policy().name(), login.policy().name(), login.definition(), VariableScope.NONE))
+                .toList();
+        return new LoginLimiter(logins, users, permits);
+    }
+
+    /** A post-processor is created early, so it looks up other beans only when it needs them. */
+    @Bean("dev.ratelimit.authenticationManagers")
+    static AuthenticationPostProcessor authenticationManagers(
+            ObjectProvider<Settings> settings,
+            ObjectProvider<LoginLimiter> logins,
+            ObjectProvider<RequestView.Source> sources) {
+        Supplier<RequestView.Source> requests = SingletonSupplier.of(
+                () -> sources.getIfAvailable(() -> () -> null).orCallerContext());
+        return new AuthenticationPostProcessor(
+                () -> settings.getObject().limitsLogins(),
+                SingletonSupplier.of(logins::getObject),
+                () -> requests.get().current());
+    }
+
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(SecurityFilterChain.class)
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     static final class Web {
+
+        /** A login policy needs the request inside Spring Security's filters, but not every application exposes it there. */
+        @Bean("dev.ratelimit.requestContextFilter")
+        FilterRegistrationBean<Filter> requestContextFilter(Settings settings, FilterRoutes routes) {
+            Filter exposing = new RequestContextFilter();
+            FilterRegistrationBean<Filter> registration = new FilterRegistrationBean<>((request, response, chain) -> {
+                if (RequestContextHolder.getRequestAttributes() == null) {
+                    exposing.doFilter(request, response, chain);
+                } else {
+                    chain.doFilter(request, response);
+                }
+            });
+            registration.setOrder(routes.firstOrder);
+            registration.setEnabled(settings.limitsLogins());
+            return registration;
+        }
 
         @Bean("dev.ratelimit.securityCors")
         @Order(0)

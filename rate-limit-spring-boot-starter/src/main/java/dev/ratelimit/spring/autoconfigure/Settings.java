@@ -112,6 +112,14 @@ final class Settings {
         return policies.stream().filter(ConfiguredPolicy::hasPaths);
     }
 
+    Stream<ConfiguredPolicy> loginPolicies() {
+        return policies.stream().filter(policy -> policy.properties().failedLogins());
+    }
+
+    boolean limitsLogins() {
+        return properties.enabled() && loginPolicies().findAny().isPresent();
+    }
+
     private static void require(String property, Object value, boolean holds, String range) {
         if (!holds) {
             throw new InvalidRateLimitConfigurationException(

@@ -36,7 +36,8 @@ record StartupValidator(
                     "Remove that bean, and call update(policy) on the provided one to add policies in code");
         }
         if (reactive) {
-            Stream.concat(settings.pathPolicies().map(ConfiguredPolicy::location), methodRules.handlers())
+            Stream<ConfiguredPolicy> servletOnly = Stream.concat(settings.pathPolicies(), settings.loginPolicies());
+            Stream.concat(servletOnly.map(ConfiguredPolicy::location), methodRules.handlers())
                     .findFirst()
                     .ifPresent(location -> {
                         throw new InvalidRateLimitConfigurationException(
@@ -56,6 +57,10 @@ record StartupValidator(
         methodRules.methodsByPolicy().forEach((policy, methods) -> places.put(policy, String.join(", ", methods)));
         settings.pathPolicies()
                 .forEach(configured -> places.put(configured.policy().name(), requests(configured.properties())));
+        settings.loginPolicies()
+                .forEach(login -> places.put(
+                        login.policy().name(),
+                        "failed logins, by " + login.properties().key()));
         List<Policy> policies = limiters.policies();
         return "Rate limits, in the " + limiters.status().store() + " store:" + (policies.isEmpty() ? " none" : "")
                 + policies.stream()

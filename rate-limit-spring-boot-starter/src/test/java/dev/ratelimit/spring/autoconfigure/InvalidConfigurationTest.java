@@ -203,6 +203,22 @@ class InvalidConfigurationTest {
                 "own RateLimiters bean");
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            shadow=false | p.key: failed-logins needs a key
+            key=client | p.key: failed-logins needs a key
+            key=ip + ip | p.key: failed-logins needs a key
+            key=ip; paths=/login | Remove paths
+            key=ip; cost=2 | Remove cost
+            key=ip; refund-when=true | Remove refund-when
+            key=ip; algorithm=leaky-bucket | cannot hold
+            key=username; failed-logins=false | username' is unknown
+            """)
+    void inAPolicyForFailedLogins(String settings, String expected, CapturedOutput log) {
+        App.Builder builder = App.with().withoutWeb().policy("p", "failed-logins=true", "limit=1", "period=1m");
+        assertAnalysed(builder.policy("p", settings.split("; ")), log, expected);
+    }
+
     @ConfigurationProperties(prefix = "shop", ignoreUnknownFields = false)
     record Shop(String name) {}
 

@@ -137,6 +137,12 @@ public final class MethodRules {
             throw new InvalidRateLimitConfigurationException(
                     at, "the policy '" + name + "' has paths, so the filter applies it", "Name a policy without paths");
         }
+        if (rules.definitionOf(name).failedLogins()) {
+            throw new InvalidRateLimitConfigurationException(
+                    at,
+                    "the policy '" + name + "' counts failed logins, which needs no annotation",
+                    "Remove the annotation");
+        }
         if (!exists(name) || origins.containsKey(name)) {
             throw new InvalidRateLimitConfigurationException(
                     at, "there is no policy '" + name + "'", "Correct the name, or define rate-limit.policies." + name);

@@ -21,8 +21,11 @@ import org.springframework.expression.spel.ast.VariableReference;
 /** Checks that every name, variable and bean in one expression exists, and notes what it reads. */
 final class ExpressionChecker {
 
+    static final String USERNAME = "username";
+    static final Set<String> RESULT_PROPERTIES = Set.of("status", "response", "exception");
+
     private static final Set<String> PROPERTIES = Set.of("request", "ip", "principal", "authentication");
-    private static final Set<String> RESULT_PROPERTIES = Set.of("status", "response", "exception");
+
     private static final Set<String> FUNCTIONS = Set.of("header", "param", "from", "hasRole");
     private static final Set<String> USER_NAMES = Set.of(
             "principal",
@@ -36,14 +39,14 @@ final class ExpressionChecker {
 
     private final Setting setting;
     private final VariableScope scope;
-    private final boolean afterCall;
+    private final Set<String> extraNames;
     private final BeanFactory beans;
     private final Set<Input> inputs = EnumSet.noneOf(Input.class);
 
-    ExpressionChecker(Setting setting, VariableScope scope, boolean afterCall, BeanFactory beans) {
+    ExpressionChecker(Setting setting, VariableScope scope, Set<String> extraNames, BeanFactory beans) {
         this.setting = setting;
         this.scope = scope;
-        this.afterCall = afterCall;
+        this.extraNames = extraNames;
         this.beans = beans;
     }
 
@@ -60,7 +63,7 @@ final class ExpressionChecker {
         boolean onRoot = startsChain && rootInScope;
         if (node instanceof PropertyOrFieldReference property) {
             String name = property.getName();
-            checkName(name, onRoot, PROPERTIES.contains(name) || (afterCall && RESULT_PROPERTIES.contains(name)));
+            checkName(name, onRoot, PROPERTIES.contains(name) || extraNames.contains(name));
         } else if (node instanceof MethodReference method) {
             checkName(method.getName(), onRoot, FUNCTIONS.contains(method.getName()) && node.getChildCount() == 1);
             if (onRoot && method.getName().equals("from") && node.getChild(0) instanceof StringLiteral range) {
@@ -88,12 +91,15 @@ final class ExpressionChecker {
             inputs.add(Input.USER);
         } else if (onRoot && (PROPERTIES.contains(name) || FUNCTIONS.contains(name))) {
             inputs.add(Input.REQUEST);
+        } else if (onRoot && name.equals(USERNAME)) {
+            inputs.add(Input.USERNAME);
         }
         if (onRoot && !rootHasIt) {
             throw invalid(
                     "'" + name + "' is unknown",
                     "Use request, ip, principal, authentication, header('…'), param('…'), from('…'), hasRole('…'),"
-                            + " @bean or #variable. In refund-when there are also status, response and exception."
+                            + " @bean or #variable. In refund-when there are also status, response and exception,"
+                            + " and with failed-logins there is username."
                             + " A key may also be client or global, and fixed text needs 'quotes'");
         }
     }

@@ -21,6 +21,7 @@ public final class ExpressionRoot {
     private boolean userIsKnown;
     private @Nullable RequestView request;
     private @Nullable String plan;
+    private @Nullable String username;
     private boolean readingKey;
     private int status;
     private @Nullable Throwable exception;
@@ -68,6 +69,10 @@ public final class ExpressionRoot {
         return known == null ? null : known.authentication();
     }
 
+    public @Nullable String getUsername() {
+        return username;
+    }
+
     public int getStatus() {
         return status;
     }
@@ -102,6 +107,10 @@ public final class ExpressionRoot {
             plan = evaluation.get();
         }
         return plan;
+    }
+
+    void setUsername(String folded) {
+        username = folded;
     }
 
     void forgetRequest() {

@@ -8,6 +8,7 @@ import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.spring.internal.rule.RuleExpression.Input;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,18 +40,27 @@ public final class Rule {
         this.limiter = limiter;
         this.plan = plan;
 
+        Set<String> extraNames = definition.failedLogins() ? Set.of(ExpressionChecker.USERNAME) : Set.of();
         Setting keySetting = definition.key();
+        if (keySetting != null && keySetting.is(ExpressionChecker.USERNAME)) {
+            keySetting =
+                    new Setting(keySetting.location(), ExpressionChecker.USERNAME); // a keyword, in any letter case
+        }
         keyKind = keyKind(keySetting);
-        key = keySetting != null && keyKind == KeyKind.EXPRESSION ? parser.parseKey(keySetting, scope) : null;
+        key = keySetting != null && keyKind == KeyKind.EXPRESSION
+                ? parser.parseKey(keySetting, scope, extraNames)
+                : null;
 
         Setting costSetting = definition.cost();
         String costText = costSetting == null ? "1" : costSetting.value().strip();
         boolean isFixed = costText.matches("\\d{1,18}");
         fixedCost = isFixed ? Long.parseLong(costText) : 1;
-        cost = isFixed ? null : parser.parse(requireNonNull(costSetting), scope, false);
+        cost = isFixed ? null : parser.parse(requireNonNull(costSetting), scope, extraNames);
 
-        when = definition.when() == null ? null : parser.parse(definition.when(), scope, false);
-        refundWhen = definition.refundWhen() == null ? null : parser.parse(definition.refundWhen(), scope, true);
+        when = definition.when() == null ? null : parser.parse(definition.when(), scope, extraNames);
+        refundWhen = definition.refundWhen() == null
+                ? null
+                : parser.parse(definition.refundWhen(), scope, ExpressionChecker.RESULT_PROPERTIES);
         if (definition.refundWhen() != null && limiter.policy().algorithm() == Algorithm.LEAKY_BUCKET) {
             throw new InvalidRateLimitConfigurationException(
                     definition.refundWhen().location(),
@@ -87,6 +97,10 @@ public final class Rule {
         return keyKind == KeyKind.CLIENT
                 || keyKind == KeyKind.IP
                 || (key != null && key.usesCaller() && !key.uses(Input.VARIABLE));
+    }
+
+    boolean keyIdentifiesLogin() {
+        return keyKind == KeyKind.IP || (key != null && key.uses(Input.USERNAME));
     }
 
     public boolean usesCaller() {

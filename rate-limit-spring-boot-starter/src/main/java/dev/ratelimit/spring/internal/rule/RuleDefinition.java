@@ -9,7 +9,8 @@ public record RuleDefinition(
         @Nullable Setting cost,
         @Nullable Setting when,
         @Nullable Setting refundWhen,
-        Set<HeaderFamily> headers) {
+        Set<HeaderFamily> headers,
+        boolean failedLogins) {
 
     /** Replaces the settings that an annotation states, and keeps the others. */
     public RuleDefinition overriddenBy(
@@ -19,6 +20,7 @@ public record RuleDefinition(
                 cost != null ? cost : this.cost,
                 when != null ? when : this.when,
                 refundWhen != null ? refundWhen : this.refundWhen,
-                headers);
+                headers,
+                failedLogins);
     }
 }

@@ -18,6 +18,7 @@ final class RuleExpression {
     /** What an expression reads, as far as its text shows. */
     enum Input {
         USER,
+        USERNAME,
         REQUEST,
         VARIABLE
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.beans.PropertyDescriptor;
 import java.util.Map;
+import java.util.Set;
 import org.springframework.beans.BeanUtils;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.context.expression.BeanFactoryResolver;
@@ -30,8 +31,8 @@ final class RuleExpressionParser {
         context.applyDelegatesTo(new StandardEvaluationContext());
     }
 
-    /** An expression that is evaluated after the call may also use its result, such as {@code status}. */
-    RuleExpression parse(Setting setting, VariableScope scope, boolean afterCall) {
+    /** The extra names are those of the root object that exist only for this setting, such as {@code status}. */
+    RuleExpression parse(Setting setting, VariableScope scope, Set<String> extraNames) {
         String text = setting.value();
         if (text.isBlank()) {
             throw new InvalidRateLimitConfigurationException(
@@ -48,13 +49,13 @@ final class RuleExpressionParser {
                     "'" + text + "' does not parse (" + e.getMessage() + ")",
                     "Correct the SpEL expression");
         }
-        ExpressionChecker checker = new ExpressionChecker(setting, scope, afterCall, beans);
+        ExpressionChecker checker = new ExpressionChecker(setting, scope, extraNames, beans);
         checker.check(expression.getAST());
         return new RuleExpression(setting.location(), expression, context, checker.inputs());
     }
 
-    RuleExpression parseKey(Setting setting, VariableScope scope) {
-        RuleExpression expression = parse(setting, scope, false);
+    RuleExpression parseKey(Setting setting, VariableScope scope, Set<String> extraNames) {
+        RuleExpression expression = parse(setting, scope, extraNames);
         Class<?> type = typeOf(expression.tree(), ExpressionRoot.class, scope);
         if (!ExpressionValues.mayBeKey(type) || setting.value().strip().equals("request")) {
             throw new InvalidRateLimitConfigurationException(

@@ -29,8 +29,8 @@ public final class RuleFactory {
         this.limiters = limiters;
         this.configured = configured;
         parser = new RuleExpressionParser(beans);
-        defaults = new RuleDefinition(null, null, null, null, headers);
-        this.plan = plan == null ? null : parser.parse(plan, VariableScope.NONE, false);
+        defaults = new RuleDefinition(null, null, null, null, headers, false);
+        this.plan = plan == null ? null : parser.parse(plan, VariableScope.NONE, Set.of());
         // This reports a wrong expression even in a policy that nothing uses yet.
         configured.forEach((name, definition) -> create(name, name, definition, VariableScope.UNKNOWN));
     }
@@ -47,10 +47,17 @@ public final class RuleFactory {
 
     public Rule create(String policy, String label, RuleDefinition definition, VariableScope scope) {
         styles.put(policy, new HeaderStyle(label, EnumSet.copyOf(definition.headers())));
-        if (definition.refundWhen() != null) {
+        Rule rule = new Rule(limiters.get(policy), definition, scope, parser, plan);
+        if (definition.failedLogins() && !rule.keyIdentifiesLogin()) {
+            throw new InvalidRateLimitConfigurationException(
+                    "rate-limit.policies." + policy + ".key",
+                    "failed-logins needs a key that is known before the user has logged in",
+                    "Set it to ip, username, or an expression that uses username");
+        }
+        if (rule.mayRefund()) {
             anyNeedsCompletion = true;
         }
-        return new Rule(limiters.get(policy), definition, scope, parser, plan);
+        return rule;
     }
 
     /** Whether any rule acts on the end of a call. If none does, responses need not be watched. */

@@ -1,0 +1,315 @@
+package dev.ratelimit.spring.internal.security;
+
+import static java.time.Duration.ofDays;
+import static java.time.Duration.ofMillis;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.ratelimit.core.Keys;
+import dev.ratelimit.spring.internal.rule.WaitPermits;
+import dev.ratelimit.spring.support.Anything;
+import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.Secured;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Lazy;
+import org.springframework.core.annotation.Order;
+import org.springframework.http.HttpStatus;
+import org.springframework.security.authentication.AuthenticationManager;
+import org.springframework.security.authentication.ProviderManager;
+import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
+import org.springframework.security.authentication.dao.DaoAuthenticationProvider;
+import org.springframework.security.config.Customizer;
+import org.springframework.security.config.annotation.authentication.configuration.AuthenticationConfiguration;
+import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.core.AuthenticationException;
+import org.springframework.security.core.userdetails.User;
+import org.springframework.security.core.userdetails.UserDetailsService;
+import org.springframework.security.core.userdetails.UsernameNotFoundException;
+import org.springframework.security.crypto.password.PasswordEncoder;
+import org.springframework.security.oauth2.jwt.BadJwtException;
+import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestBody;
+import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ResponseStatusException;
+import org.springframework.web.servlet.config.annotation.EnableWebMvc;
+
+class FailedLoginTest {
+
+    /** Counts the passwords that it checks, and can hold the checks until it is told to go on. */
+    static class Passwords implements PasswordEncoder {
+
+        final AtomicInteger checked = new AtomicInteger();
+        volatile CompletableFuture<Void> proceed = CompletableFuture.completedFuture(null);
+
+        @Override
+        public String encode(CharSequence password) {
+            return password.toString();
+        }
+
+        @Override
+        public boolean matches(CharSequence password, String stored) {
+            checked.incrementAndGet();
+            proceed.join();
+            return stored.contentEquals(password);
+        }
+    }
+
+    record Credentials(String name, String password) {}
+
+    /** Three filter chains, of which the last has an authentication manager that is not a bean. */
+    @RestController
+    static class Logins {
+
+        @Autowired
+        @Lazy
+        AuthenticationManager manager;
+
+        @PostMapping("/api/login")
+        int logIn(@RequestBody Credentials sent) {
+            try {
+                manager.authenticate(UsernamePasswordAuthenticationToken.unauthenticated(sent.name(), sent.password()));
+                return 200;
+            } catch (AuthenticationException e) {
+                throw new ResponseStatusException(HttpStatus.UNAUTHORIZED);
+            }
+        }
+
+        @Bean
+        static UserDetailsService users() {
+            return name -> switch (name) {
+                case "nobody" -> throw new UsernameNotFoundException(name);
+                case "unlucky" -> throw new IllegalStateException("the database is down");
+                default -> User.withUsername(name).password("secret").build();
+            };
+        }
+
+        @Bean
+        static AuthenticationManager manager(AuthenticationConfiguration configuration) {
+            return configuration.getAuthenticationManager();
+        }
+
+        @Bean
+        @Order(1)
+        static SecurityFilterChain api(HttpSecurity http) {
+            return http.securityMatcher("/api/**", "/error")
+                    .csrf(csrf -> csrf.disable())
+                    .httpBasic(Customizer.withDefaults())
+                    .oauth2ResourceServer(server -> server.jwt(jwt -> jwt.decoder(token -> {
+                        throw new BadJwtException("forged");
+                    })))
+                    .build();
+        }
+
+        @Bean
+        @Order(2)
+        static SecurityFilterChain pages(HttpSecurity http) {
+            return http.securityMatcher("/signin")
+                    .csrf(csrf -> csrf.disable())
+                    .formLogin(form -> form.loginPage("/signin").failureUrl("/sorry"))
+                    .build();
+        }
+
+        @Bean
+        @Order(3)
+        static SecurityFilterChain own(HttpSecurity http, UserDetailsService users, Passwords passwords) {
+            DaoAuthenticationProvider provider = new DaoAuthenticationProvider(users);
+            provider.setPasswordEncoder(passwords);
+            return http.authenticationManager(new ProviderManager(provider))
+                    .httpBasic(Customizer.withDefaults())
+                    .build();
+        }
+    }
+
+    private static App.Builder app() {
+        return App.with(Logins.class, Passwords.class, Anything.class)
+                .secured()
+                .properties("rate-limit.trusted-proxies=private", "logging.level.org=off")
+                .policy(
+                        "name",
+                        "failed-logins=true",
+                        "key=username",
+                        "algorithm=fixed-window",
+                        "limit=4",
+                        "period=366d")
+                .policy("address", "failed-logins=true", "key=ip", "limit=10", "period=366d");
+    }
+
+    @AutoClose
+    private static final App APP = app().start();
+
+    private final Passwords passwords = APP.bean(Passwords.class);
+
+    @BeforeEach
+    void reset() {
+        APP.limiters().resetAll();
+        passwords.checked.set(0);
+    }
+
+    private static CompletableFuture<App.Response> basic(App app, String path, String name, String password) {
+        return App.sendAsync(app.port(), "GET", path, "", Secured.basic(name, password));
+    }
+
+    private static int basic(String name, String password) {
+        return basic(APP, "/api/x", name, password).join().status();
+    }
+
+    /** One attempt in each way that the application has. */
+    private static Stream<App.Response> eachWay(String name, String password) {
+        String json = "{\"name\":\"" + name + "\",\"password\":\"" + password + "\"}";
+        String form = "username=" + name + "&password=" + password;
+        return Stream.of(
+                APP.send("POST", "/signin", form, "Content-Type", "application/x-www-form-urlencoded"),
+                basic(APP, "/api/x", name, password).join(),
+                APP.send("POST", "/api/login", json, "Content-Type", "application/json"),
+                basic(APP, "/own", name, password).join());
+    }
+
+    @Test
+    void eachWayOfLoggingInCountsOnceAndThenNoPasswordIsChecked() {
+        assertThat(eachWay("ann", "secret")).map(App.Response::status).containsExactly(302, 200, 200, 200);
+        assertThat(eachWay("ann", "wrong"))
+                .allMatch(response -> response.header("RateLimit") == null)
+                .map(App.Response::status)
+                .containsExactly(302, 401, 401, 401);
+        assertThat(APP.limiter("address").peek(Keys.ip("127.0.0.1")).remaining())
+                .isEqualTo(6);
+        passwords.checked.set(0);
+
+        assertThat(eachWay("ann", "secret")).allSatisfy(refused -> {
+            assertThat(refused.status()).isEqualTo(429);
+            assertThat(refused.header("RateLimit")).startsWith("\"name\";r=0;t=" + refused.header("Retry-After"));
+        });
+        assertThat(passwords.checked).hasValue(0);
+        assertThat(basic("bob", "secret")).isEqualTo(200);
+
+        APP.time().advance(ofDays(366));
+        assertThat(basic("ann", "secret")).isEqualTo(200);
+    }
+
+    @Test
+    void spellingsOfANameShareALimitAndARightPasswordResetsNothing() {
+        assertThat(Stream.of(" Iris ", "ＩＲＩＳ", "İrıs"))
+                .map(name -> basic(name, "wrong"))
+                .containsOnly(401);
+        assertThat(basic("iris", "secret")).isEqualTo(200);
+
+        assertThat(APP.limiter("name").peek(Keys.value("iris")).remaining()).isOne();
+    }
+
+    @Test
+    void unknownUsersCountButTokensAndAFailingUserStoreDoNot() {
+        assertThat(APP.statuses(11, "/api/x", "Authorization", "Bearer forged")).containsOnly(401);
+        assertThat(APP.statuses(11, "/api/x", Secured.basic("unlucky", "secret")))
+                .doesNotContain(429);
+        assertThat(APP.statuses(5, "/api/x", Secured.basic("nobody", "wrong")))
+                .containsExactly(401, 401, 401, 401, 429);
+    }
+
+    @Test
+    void oneAddressCannotTryManyNames() {
+        assertThat(IntStream.range(0, 11).map(i -> basic("user" + i, "wrong")))
+                .containsOnlyOnce(429)
+                .endsWith(429);
+        assertThat(APP.get("/api/x", Secured.basic("ann", "secret", "X-Forwarded-For", "203.0.113.7"))
+                        .status())
+                .isEqualTo(200);
+    }
+
+    /** Sends the attempts at once, and holds the first checks until as many others wait as may. */
+    private static List<Integer> inParallel(App app, int attempts, String password, int checking) {
+        Passwords passwords = app.bean(Passwords.class);
+        passwords.checked.set(0);
+        passwords.proceed = new CompletableFuture<>();
+        List<CompletableFuture<App.Response>> sent = Stream.generate(() -> basic(app, "/api/x", "ann", password))
+                .limit(attempts)
+                .toList();
+        try {
+            await().pollInterval(ofMillis(5))
+                    .until(() -> passwords.checked.get() == checking
+                            && app.bean(WaitPermits.class).waiting()
+                                            + sent.stream()
+                                                    .filter(CompletableFuture::isDone)
+                                                    .count()
+                                    == attempts - checking);
+        } finally {
+            passwords.proceed.complete(null);
+        }
+        return sent.stream().map(response -> response.join().status()).toList();
+    }
+
+    @Test
+    void parallelRightPasswordsAllPassAndNoMoreWrongOnesAreCheckedThanTheLimitAllows() {
+        assertThat(inParallel(APP, 20, "secret", 4)).containsOnly(200);
+
+        assertThat(inParallel(APP, 20, "wrong", 4))
+                .containsOnly(401, 429)
+                .filteredOn(status -> status == 401)
+                .hasSize(4);
+        assertThat(passwords.checked).hasValue(4);
+        assertThat(APP.bean(WaitPermits.class).waiting()).isZero();
+    }
+
+    @Test
+    void anAttemptThatWaitsTooLongIsRefusedAndNotCounted() {
+        APP.limiter("name").charge(Keys.value("ann"), 3);
+        passwords.proceed = new CompletableFuture<>();
+        CompletableFuture<App.Response> stuck = basic(APP, "/api/x", "ann", "secret");
+        await().until(() -> passwords.checked.get() == 1);
+
+        App.Response refused = basic(APP, "/api/x", "ann", "secret").join();
+        passwords.proceed.complete(null);
+
+        assertThat(refused.status()).isEqualTo(429);
+        assertThat(refused.header("Retry-After")).isEqualTo("1");
+        assertThat(stuck.join().status()).isEqualTo(200);
+        assertThat(APP.limiter("name").peek(Keys.value("ann")).remaining()).isOne();
+    }
+
+    @Test
+    void twoInstancesOnRedisShareTheLimitExactly() {
+        String[] shared = {
+            "rate-limit.redis.key-prefix=" + UUID.randomUUID(),
+            "rate-limit.redis.tolerance=0.5",
+            "rate-limit.max-waiting=8"
+        };
+        try (App one = app().store("redis").properties(shared).start();
+                App other = app().store("redis").properties(shared).start()) {
+            assertThat(inParallel(one, 12, "secret", 4))
+                    .as("six may wait")
+                    .filteredOn(status -> status == 429)
+                    .hasSize(2);
+            assertThat(Stream.of(one, other, one))
+                    .map(app -> basic(app, "/api/x", "ann", "wrong").join().status())
+                    .containsOnly(401);
+
+            assertThat(inParallel(other, 5, "wrong", 1)).containsOnlyOnce(401);
+            assertThat(basic(one, "/api/x", "ann", "secret").join().status()).isEqualTo(429);
+        }
+    }
+
+    @EnableWebMvc
+    static class OwnMvc {}
+
+    @Test
+    void aShadowOnlyCountsAndTheAddressIsKnownWithoutBootsMvcSetUp() {
+        try (App app = App.with(Secured.class, Anything.class, OwnMvc.class)
+                .secured()
+                .policy("p", "failed-logins=true", "key=username + ' ' + ip", "shadow=true", "limit=1", "period=1d")
+                .start()) {
+            assertThat(app.statuses(3, "/", Secured.basic("ann", "wrong"))).containsOnly(401);
+            assertThat(app.limiter("p").peek(Keys.value("ann 127.0.0.1")).violated())
+                    .isTrue();
+        }
+    }
+}
