@@ -52,7 +52,7 @@ final class MergedClaims {
     }
 
     private static boolean shareACounter(Claim one, Claim other) {
-        return one.request.limit().counters().equals(other.request.limit().counters())
+        return one.request.limit().countsLike(other.request.limit())
                 && one.request.key().equals(other.request.key())
                 && one.isUnlimited() == other.isUnlimited();
     }

@@ -12,7 +12,7 @@ import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One limit, with the plans that override it. Immutable; made with {@link #builder}. */
+/** A named limit, with the plans that override it. It is immutable, and {@link #builder} makes one. */
 public final class Policy {
 
     private static final Pattern NAME = Pattern.compile("[a-z][a-z0-9-]*");
@@ -98,12 +98,12 @@ public final class Policy {
         return Optional.ofNullable(tolerance);
     }
 
-    /** This policy's own answer to a Redis failure, if it has one. */
+    /** What this policy does while Redis cannot be reached, if it states that itself. */
     public Optional<OnFailure> onFailure() {
         return Optional.ofNullable(onFailure);
     }
 
-    /** This policy as each plan sees it, by the plan's name in any letter case. */
+    /** For each plan, this policy with that plan's limit. The map ignores the letter case of a plan's name. */
     public Map<String, Policy> plans() {
         return plans;
     }
@@ -142,7 +142,7 @@ public final class Policy {
             this.name = name;
         }
 
-        /** The algorithm; a token bucket unless set. */
+        /** The algorithm. The default is the token bucket. */
         public Builder algorithm(Algorithm algorithm) {
             this.algorithm = algorithm;
             return this;
@@ -160,13 +160,13 @@ public final class Policy {
             return this;
         }
 
-        /** What a bucket holds; the limit unless set. */
+        /** The most that a bucket admits at once. The default is the limit. */
         public Builder burst(long burst) {
             this.burst = burst;
             return this;
         }
 
-        /** The longest that a bucket holds a request: none for the token bucket and 10 s for the leaky, unless set. */
+        /** The longest that a bucket makes a request wait. The default is 0 for the token bucket, and 10 s for the leaky bucket. */
         public Builder maxWait(Duration maxWait) {
             this.maxWait = maxWait;
             return this;
@@ -184,19 +184,19 @@ public final class Policy {
             return this;
         }
 
-        /** Exempts a plan: nothing of it is counted. */
+        /** Exempts a plan, so that its requests are neither limited nor counted. */
         public Builder unlimitedPlan(String plan) {
             plans.put(plan, new Quota(Long.MAX_VALUE, null, true));
             return this;
         }
 
-        /** Counts what would be admitted, but never refuses or holds. */
+        /** Makes the policy only count, and never refuse or hold a request. Use this to try out a limit. */
         public Builder shadow(boolean shadow) {
             this.shadow = shadow;
             return this;
         }
 
-        /** The fraction of the capacity, 0 to 1, that all instances may overshoot by to decide without Redis. */
+        /** Lets instances decide without asking Redis, at the price of admitting up to this fraction of the capacity too much (0 to 1). */
         public Builder tolerance(double tolerance) {
             this.tolerance = tolerance;
             return this;

@@ -1,6 +1,6 @@
 package dev.ratelimit.core;
 
-/** A request was refused. It has no stack trace, because refusals come in floods and are no fault. */
+/** A request was refused. It has no stack trace, because refusals come in floods and are not errors. */
 public final class RateLimitExceededException extends RuntimeException {
 
     private static final long serialVersionUID = 1L;
@@ -13,7 +13,7 @@ public final class RateLimitExceededException extends RuntimeException {
         this.decision = decision;
     }
 
-    /** The policy that refused; of several, the one with the longest wait. */
+    /** The policy that refused. If several did, this is the one with the longest wait. */
     public Policy policy() {
         return decision.policy();
     }

@@ -41,7 +41,7 @@ public final class RateLimiters implements AutoCloseable {
         return new RateLimiter(decider, limits, null);
     }
 
-    /** Every policy, by name. */
+    /** Every policy, sorted by name. */
     public List<Policy> policies() {
         return policies.keySet().stream().map(name -> get(name).policy()).toList();
     }
@@ -71,6 +71,7 @@ public final class RateLimiters implements AutoCloseable {
      *     different plans, the sum must fit under each.
      */
     public List<Decision> tryAcquireAll(List<Claim> claims) {
+        checkOwn(claims);
         if (claims.size() == 1) {
             Claim only = claims.get(0);
             return List.of(decider.acquire(
@@ -89,7 +90,17 @@ public final class RateLimiters implements AutoCloseable {
      * completes refunds the charges.
      */
     public CompletableFuture<List<Decision>> tryAcquireAllAsync(List<Claim> claims) {
+        checkOwn(claims);
         return decider.acquireAsync(claims, (decisions, result) -> result.complete(decisions));
+    }
+
+    private void checkOwn(List<Claim> claims) {
+        for (Claim claim : claims) {
+            if (claim.limits.store() != store) {
+                throw new IllegalArgumentException(
+                        "A claim on policy '" + claim.limits.policy().name() + "' comes from another RateLimiters");
+            }
+        }
     }
 
     /** Forgets what every client has used. On Redis, that holds for all instances. This is meant for tests. */
@@ -140,7 +151,7 @@ public final class RateLimiters implements AutoCloseable {
             return this;
         }
 
-        /** The memory for counters, in bytes; a tenth of the heap unless set. */
+        /** The memory for counters, in bytes. The default is a tenth of the heap. */
         public Builder maxSize(long bytes) {
             if (bytes < 1) {
                 throw new IllegalArgumentException("The memory for counters must be positive: " + bytes);
@@ -149,7 +160,7 @@ public final class RateLimiters implements AutoCloseable {
             return this;
         }
 
-        /** Replaces the local store. The starter does this for Redis; the store interface is internal. */
+        /** Replaces the local store. This is for the starter, which uses it for Redis. The store interface is not API. */
         public Builder store(Store.Factory store) {
             this.store = store;
             return this;

@@ -7,6 +7,6 @@ package dev.ratelimit.core;
  * @param degraded whether Redis, or a shard of it, is out of reach
  * @param instances how many instances share the limits
  * @param keys how many counters this process holds
- * @param evictions how many live counters it has dropped for lack of memory
+ * @param evictions how many counters with usage it has forgotten for lack of memory
  */
 public record StoreStatus(String store, boolean degraded, int instances, long keys, long evictions) {}

@@ -2,7 +2,7 @@ package dev.ratelimit.core;
 
 import java.time.Instant;
 
-/** Wall-clock time at the price of {@link System#nanoTime}: the wall clock itself is read once a second. */
+/** Gives wall-clock time as cheaply as {@link System#nanoTime}, by reading the wall clock itself only once a second. */
 final class SystemTimeSource implements TimeSource {
 
     static final SystemTimeSource INSTANCE = new SystemTimeSource();

@@ -67,6 +67,10 @@ class RateLimiterTest {
     void mistakesAreNamed() {
         assertThatThrownBy(() -> limiters.get("nope")).hasMessage("There is no policy 'nope'; there are [paced, slow]");
         assertThatThrownBy(() -> limiters.get("slow").tryAcquire("k", -1)).hasMessageContaining("negative");
+        try (RateLimiters other = RateLimiters.builder().build()) {
+            assertThatThrownBy(() -> other.tryAcquireAll(limiters.get("slow").claim("k", 1)))
+                    .hasMessageContaining("another RateLimiters");
+        }
     }
 
     @Test

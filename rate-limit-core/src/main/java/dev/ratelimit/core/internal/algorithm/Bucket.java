@@ -27,17 +27,48 @@ abstract class Bucket extends CounterState {
         super(limit);
     }
 
+    /** An empty bucket of the same kind. */
+    abstract Bucket newBucket(Limit limit);
+
+    @Override
+    final Bucket seenUnder(Limit limit) {
+        if (limit.hasSameRate(chargedUnder)) {
+            return this;
+        }
+        Bucket seen = cappedBy(limit);
+        Bucket seenOfOther = other == null ? seen : other.cappedBy(limit);
+        return seenOfOther.isAbove(seen) ? seenOfOther : seen;
+    }
+
+    private Bucket cappedBy(Limit limit) {
+        return used > limit.capacity() && limit.isLowerThan(chargedUnder)
+                ? level(limit, limit.capacity(), 0)
+                : level(limit, used, credit);
+    }
+
+    private boolean isAbove(Bucket level) {
+        return used > level.used || (used == level.used && credit < level.credit);
+    }
+
+    private Bucket level(Limit limit, long used, long credit) {
+        Bucket level = newBucket(limit);
+        level.at = at;
+        level.used = used;
+        level.credit = credit;
+        return level;
+    }
+
     @Override
     final long usedAt(Limit limit, long time) {
-        return Math.max(0, whole(limit) - (time == at ? 0 : drainedBy(limit, time)));
+        return Math.max(0, used - (time == at ? 0 : drainedBy(limit, time)));
     }
 
     @Override
     final long fallsTo(Limit limit, long most) {
-        long excess = whole(limit) - most;
+        long excess = used - most;
         return excess <= 0
                 ? LONG_AGO
-                : at + ExactMath.mulDiv(excess, limit.period(), limit.count() - 1 - credit(limit), limit.count());
+                : at + ExactMath.mulDiv(excess, limit.period(), limit.count() - 1 - credit, limit.count());
     }
 
     @Override
@@ -55,75 +86,32 @@ abstract class Bucket extends CounterState {
     }
 
     private void switchTo(Limit limit) {
-        long newUsed = whole(limit);
-        long newCredit = credit(limit);
-        if (other == null
-                || limit.hasSameRate(other.chargedUnder)
-                || !isAbove(other.used, other.credit, used, credit)) {
-            other = used == 0 ? null : level(chargedUnder, used, credit);
+        Bucket seen = seenUnder(limit);
+        if (other == null || limit.hasSameRate(other.chargedUnder) || !other.isAbove(this)) {
+            other = level(chargedUnder, used, credit);
         }
-        used = newUsed;
-        credit = newCredit;
-    }
-
-    private Bucket level(Limit limit, long used, long credit) {
-        Bucket level = new TokenBucket(limit);
-        level.at = at;
-        level.used = used;
-        level.credit = credit;
-        return level;
+        used = seen.used;
+        credit = seen.credit;
     }
 
     /** Brings both levels to the given time. */
     final void drainUntil(long time) {
-        long drained = used == 0 ? 0 : drainedBy(chargedUnder, time);
-        credit = drained >= used ? 0 : (time - at) * chargedUnder.count() + credit - drained * chargedUnder.period();
-        used = Math.max(0, used - drained);
-        at = time;
+        drainOwnLevel(time);
         if (other != null) {
-            other.drainUntil(time);
+            other.drainOwnLevel(time);
             other = other.used == 0 ? null : other;
         }
     }
 
+    private void drainOwnLevel(long time) {
+        long drained = used == 0 ? 0 : drainedBy(chargedUnder, time);
+        credit = drained >= used ? 0 : (time - at) * chargedUnder.count() + credit - drained * chargedUnder.period();
+        used = Math.max(0, used - drained);
+        at = time;
+    }
+
     final long drainedBy(Limit limit, long time) {
-        return ExactMath.mulDiv(time - at, limit.count(), credit(limit), limit.period());
-    }
-
-    /** The level at {@link #at} as the limit sees it, rounded up. */
-    final long whole(Limit limit) {
-        return limit.hasSameRate(chargedUnder) ? used : higherUnder(limit).cappedUsed(limit);
-    }
-
-    private long credit(Limit limit) {
-        return limit.hasSameRate(chargedUnder) ? credit : higherUnder(limit).cappedCredit(limit);
-    }
-
-    private Bucket higherUnder(Limit limit) {
-        return other != null
-                        && isAbove(
-                                other.cappedUsed(limit),
-                                other.cappedCredit(limit),
-                                cappedUsed(limit),
-                                cappedCredit(limit))
-                ? other
-                : this;
-    }
-
-    private static boolean isAbove(long used, long credit, long otherUsed, long otherCredit) {
-        return used > otherUsed || (used == otherUsed && credit < otherCredit);
-    }
-
-    private long cappedUsed(Limit limit) {
-        return isCappedBy(limit) ? limit.capacity() : used;
-    }
-
-    private long cappedCredit(Limit limit) {
-        return isCappedBy(limit) ? 0 : credit;
-    }
-
-    private boolean isCappedBy(Limit limit) {
-        return used > limit.capacity() && limit.isLowerThan(chargedUnder);
+        return ExactMath.mulDiv(time - at, limit.count(), credit, limit.period());
     }
 
     @Override

@@ -40,6 +40,11 @@ public abstract class CounterState {
         return state;
     }
 
+    /** This state as a request under the limit sees it. The methods below that only read are called on the result. */
+    CounterState seenUnder(Limit limit) {
+        return this;
+    }
+
     /** The usage, rounded up, at a time no earlier than {@link #at}. */
     abstract long usedAt(Limit limit, long time);
 
@@ -91,11 +96,12 @@ public abstract class CounterState {
     /** Charges the cost if it fits. A cost of 0 fits when 1 would. */
     public final Outcome acquire(Limit limit, long now, long cost, Receipt receipt) {
         long needed = Math.max(cost, 1);
-        long wait = waitFor(limit, now, needed);
-        if (wait > 0) {
-            return outcome(limit, now, false, wait, 0, 0, null);
+        CounterState seen = seenUnder(limit);
+        long wait = seen.waitFor(limit, now, needed);
+        if (wait > 0 || cost == 0) {
+            return seen.uncharged(limit, now, needed, wait);
         }
-        long delay = delayOf(limit, now, needed);
+        long delay = limit.maxWait() == 0 ? 0 : seen.delayOf(limit, now, needed);
         add(limit, now, cost);
         return outcome(limit, now, true, waitFor(limit, now, needed), delay, cost, receipt);
     }
@@ -103,14 +109,15 @@ public abstract class CounterState {
     /** What {@link #acquire} would find, with nothing charged. */
     public final Outcome peek(Limit limit, long now, long cost) {
         long needed = Math.max(cost, 1);
-        long wait = waitFor(limit, now, needed);
-        return outcome(limit, now, wait == 0, wait, wait == 0 ? delayOf(limit, now, needed) : 0, 0, null);
+        CounterState seen = seenUnder(limit);
+        return seen.uncharged(limit, now, needed, seen.waitFor(limit, now, needed));
     }
 
     /** Charges the cost whether it fits or not. */
     public final Outcome charge(Limit limit, long now, long cost, Receipt receipt) {
         add(limit, now, cost);
-        return outcome(limit, now, true, waitFor(limit, now, 1), 0, cost, receipt);
+        CounterState seen = seenUnder(limit);
+        return seen.outcome(limit, now, true, seen.waitFor(limit, now, 1), 0, cost, receipt);
     }
 
     public final void add(Limit limit, long now, long cost) {
@@ -126,11 +133,11 @@ public abstract class CounterState {
     }
 
     public final boolean fits(Limit limit, long now, long cost) {
-        return waitFor(limit, now, Math.max(cost, 1)) == 0;
+        return seenUnder(limit).waitFor(limit, now, Math.max(cost, 1)) == 0;
     }
 
     public final long used(Limit limit, long now) {
-        return usedAt(limit, Math.max(now, at));
+        return seenUnder(limit).usedAt(limit, Math.max(now, at));
     }
 
     /** The part of its capacity that the client has used. A debt makes it more than 1. */
@@ -140,7 +147,7 @@ public abstract class CounterState {
 
     /** When nothing will be left of the usage, under the limits that it was charged under as well as under the given one. */
     public long replenishedAt(Limit limit) {
-        return Math.max(fallsTo(chargedUnder, 0), fallsTo(limit, 0));
+        return Math.max(fallsTo(chargedUnder, 0), seenUnder(limit).fallsTo(limit, 0));
     }
 
     private long waitFor(Limit limit, long now, long cost) {
@@ -153,6 +160,10 @@ public abstract class CounterState {
 
     private long timeUntil(long time, long now) {
         return time <= Math.max(now, at) ? 0 : time - now;
+    }
+
+    private Outcome uncharged(Limit limit, long now, long cost, long wait) {
+        return outcome(limit, now, wait == 0, wait, wait == 0 ? delayOf(limit, now, cost) : 0, 0, null);
     }
 
     private Outcome outcome(

@@ -16,7 +16,7 @@ final class ExactMath {
     static long mulDiv(long a, long b, long c, long d) {
         long product = a * b;
         if (Math.multiplyHigh(a, b) == 0 && product >>> 60 == 0) {
-            return (product + c) / d;
+            return divide(product + c, d);
         }
         double estimate = (double) a * (double) b / (double) d;
         if (estimate >= (double) HUGE) {
@@ -24,6 +24,11 @@ final class ExactMath {
         }
         // The estimate is off by 2^10 at most, so the rest fits a long, and overflows on the way to it cancel out.
         long quotient = (long) estimate;
-        return quotient + Math.floorDiv(product + c - quotient * d, d);
+        return quotient + divide(product + c - quotient * d, d);
+    }
+
+    /** The result is often 0, and a comparison finds that several times faster than a division. */
+    private static long divide(long dividend, long divisor) {
+        return dividend >= 0 && dividend < divisor ? 0 : Math.floorDiv(dividend, divisor);
     }
 }

@@ -8,6 +8,11 @@ final class LeakyBucket extends Bucket {
     }
 
     @Override
+    Bucket newBucket(Limit limit) {
+        return new LeakyBucket(limit);
+    }
+
+    @Override
     long admitsAt(Limit limit, long cost) {
         return Math.max(super.admitsAt(limit, cost), releasesAt(limit, cost) - limit.maxWait());
     }
@@ -21,7 +26,7 @@ final class LeakyBucket extends Bucket {
     long remainingAt(Limit limit, long time) {
         long othersThatDrainInTime = usedAt(limit, time) == 0
                 ? ExactMath.mulDiv(limit.maxWait(), limit.count(), 0, limit.period())
-                : drainedBy(limit, time + limit.maxWait()) - whole(limit);
+                : drainedBy(limit, time + limit.maxWait()) - used;
         return Math.max(0, Math.min(super.remainingAt(limit, time), othersThatDrainInTime + 1));
     }
 

@@ -10,13 +10,13 @@ import java.util.concurrent.TimeUnit;
 /**
  * A policy, or one plan of it, in the numbers that a store works with. Times are in microseconds.
  *
- * @param counters names the set of counters. Limits share it if they have the same policy, algorithm and period.
+ * @param counters the store's number for the set of counters that this limit applies to
  * @param count the cost admitted per period
  * @param maxUsage where usage stops growing, so that nothing overflows
  * @param tolerance how much all instances together may have admitted without telling Redis
  */
 public record Limit(
-        String counters,
+        int counters,
         String policy,
         Algorithm algorithm,
         long count,
@@ -47,14 +47,13 @@ public record Limit(
         long maxWait = TimeUnit.MICROSECONDS.convert(policy.maxWait());
         long tolerance = canBeTolerant(algorithm) ? (long) (overshoot * policy.capacity()) : 0;
         if (algorithm.isBucket()) {
-            tolerance /= 2; // the other half is the slack
+            tolerance /= 2; // the other half is slack, as TokenBucket explains
         }
         long maxUsage = policy.unlimited()
                 ? MAX_USAGE
                 : maxUsage(algorithm, policy.limit(), period, policy.capacity(), maxWait, tolerance);
-        String counters = (policy.name() + " " + algorithm + " " + period).intern(); // so that look-ups compare no text
         return new Limit(
-                counters,
+                0,
                 policy.name(),
                 algorithm,
                 policy.limit(),
@@ -83,6 +82,16 @@ public record Limit(
     /** The log and the leaky bucket depend on the exact order of requests, which cannot be worked out afterwards. */
     public static boolean canBeTolerant(Algorithm algorithm) {
         return algorithm != Algorithm.SLIDING_WINDOW_LOG && algorithm != Algorithm.LEAKY_BUCKET;
+    }
+
+    public Limit withCounters(int number) {
+        return new Limit(
+                number, policy, algorithm, count, period, capacity, maxWait, shadow, maxUsage, tolerance, onFailure);
+    }
+
+    /** Whether usage under the other limit means the same under this one, so that they share their counters. */
+    public boolean countsLike(Limit other) {
+        return policy.equals(other.policy) && algorithm == other.algorithm && period == other.period;
     }
 
     public Limit withoutWaiting() {
@@ -126,14 +135,6 @@ public record Limit(
                 onFailure);
     }
 
-    /**
-     * What a tolerant token bucket admits above its capacity. A charge that reaches Redis late also starts to refill
-     * late, so without this a client that keeps within its limit could be refused.
-     */
-    long slack() {
-        return algorithm.isBucket() ? tolerance : 0;
-    }
-
     /** A larger charge than this would change no decision. */
     public long maxCharge() {
         return algorithm == Algorithm.SLIDING_WINDOW_LOG ? MAX_LOG_LIMIT : maxUsage;
@@ -158,7 +159,7 @@ public record Limit(
         if (needed > capacity) {
             return new Ceiling(-1, 0);
         }
-        long room = capacity + slack() - needed;
+        long room = capacity + (algorithm == Algorithm.TOKEN_BUCKET ? tolerance : 0) - needed;
         long drains = ExactMath.mulDiv(maxWait, count, 0, period);
         long fraction = maxWait * count - drains * period;
         if (algorithm == Algorithm.LEAKY_BUCKET) {

@@ -10,13 +10,26 @@ final class TokenBucket extends Bucket {
     }
 
     @Override
-    long admitsAt(Limit limit, long cost) {
-        return Math.max(releasesAt(limit, cost) - limit.maxWait(), fallsTo(limit, Limit.MAX_USAGE - cost));
+    Bucket newBucket(Limit limit) {
+        return new TokenBucket(limit);
     }
 
     @Override
+    long admitsAt(Limit limit, long cost) {
+        long released = releasesAt(limit, cost);
+        // Reservations must not pile up beyond what the arithmetic can hold.
+        return limit.maxWait() == 0
+                ? released
+                : Math.max(released - limit.maxWait(), fallsTo(limit, Limit.MAX_USAGE - cost));
+    }
+
+    /**
+     * A tolerant bucket admits as much again as its tolerance above the capacity. A charge that reaches Redis late also starts
+     * to refill late, so without that slack a client that keeps within its limit could be refused.
+     */
+    @Override
     long releasesAt(Limit limit, long cost) {
-        return fallsTo(limit, limit.capacity() + limit.slack() - cost);
+        return fallsTo(limit, limit.capacity() + limit.tolerance() - cost);
     }
 
     @Override

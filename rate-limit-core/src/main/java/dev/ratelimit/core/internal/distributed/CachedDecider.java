@@ -4,11 +4,18 @@ import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterCacheManager;
 import dev.ratelimit.core.internal.store.CounterRequest;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** Decides on the cached counters alone where that is safe: within the tolerance, or to repeat a refusal from Redis. */
 final class CachedDecider {
+
+    private enum Answer {
+        ADMIT,
+        REFUSE,
+        ASK_REDIS
+    }
 
     private final CounterCacheManager<CachedCounter> caches;
     private final BackendConnection connection;
@@ -26,46 +33,58 @@ final class CachedDecider {
         this.receipts = receipts;
     }
 
-    /**
-     * Acquires all the requests or none. If any one of them needs Redis, this decides nothing, so that Redis can decide
-     * them all together.
-     */
+    /** Returns nothing if Redis must decide. */
+    Optional<Outcome> tryAcquire(CounterRequest request) {
+        CachedCounter counter = caches.lock(request.limit(), request.key());
+        try {
+            long now = nowOf(counter);
+            Answer answer = answer(request, counter, now);
+            return answer == Answer.ASK_REDIS
+                    ? Optional.empty()
+                    : Optional.of(outcome(request, counter, now, answer == Answer.ADMIT));
+        } finally {
+            caches.unlock(counter);
+        }
+    }
+
+    /** Acquires all the requests or none. If any of them needs Redis, this returns nothing, so that Redis decides them together. */
     Optional<List<Outcome>> tryAcquire(List<CounterRequest> requests) {
         return caches.withLocked(requests, counters -> tryAcquire(requests, counters));
     }
 
     private Optional<List<Outcome>> tryAcquire(List<CounterRequest> requests, List<CachedCounter> counters) {
         long[] now = new long[counters.size()];
-        boolean admitted = true;
+        Answer[] answers = new Answer[counters.size()];
+        boolean needsRedis = false;
         boolean refused = false;
         boolean fresh = true;
-        for (int i = 0; i < now.length; i++) {
-            CounterRequest request = requests.get(i);
-            CachedCounter counter = counters.get(i);
-            now[i] = connection.now(connection.shardOf(counter.key));
-            if (counter.remembersRefusal(request.limit(), now[i], request.cost())) {
-                refused |= !request.limit().shadow();
-            } else {
-                admitted &= mayAdmit(request, counter, now[i]);
-            }
-            fresh &= counter.isFresh(now[i]);
+        for (int i = 0; i < answers.length; i++) {
+            now[i] = nowOf(counters.get(i));
+            answers[i] = answer(requests.get(i), counters.get(i), now[i]);
+            needsRedis |= answers[i] == Answer.ASK_REDIS;
+            refused |= answers[i] == Answer.REFUSE && !requests.get(i).limit().shadow();
+            fresh &= counters.get(i).isFresh(now[i]);
         }
-        // A refusal reports every counter in its headers, so all of them must be fresh.
-        if (refused ? !fresh : !admitted) {
+        // One refusal settles the matter, but its headers report every counter, so all of them must be fresh.
+        if (refused ? !fresh : needsRedis) {
             return Optional.empty();
         }
-        Outcome[] outcomes = new Outcome[now.length];
-        for (int i = 0; i < now.length; i++) {
-            CounterRequest request = requests.get(i);
-            CachedCounter counter = counters.get(i);
-            boolean charges = !refused
-                    && request.cost() > 0
-                    && (!request.limit().shadow() || counter.state.fits(request.limit(), now[i], request.cost()));
-            outcomes[i] = charges
-                    ? admit(request, counter, now[i])
-                    : counter.noted(counter.state.peek(request.limit(), now[i], request.cost()));
+        List<Outcome> outcomes = new ArrayList<>(answers.length);
+        for (int i = 0; i < answers.length; i++) {
+            outcomes.add(outcome(requests.get(i), counters.get(i), now[i], !refused && answers[i] == Answer.ADMIT));
         }
-        return Optional.of(List.of(outcomes));
+        return Optional.of(outcomes);
+    }
+
+    private long nowOf(CachedCounter counter) {
+        return connection.now(connection.shardOf(counter.key));
+    }
+
+    private Answer answer(CounterRequest request, CachedCounter locked, long now) {
+        if (locked.remembersRefusal(request.limit(), now, request.cost())) {
+            return Answer.REFUSE;
+        }
+        return mayAdmit(request, locked, now) ? Answer.ADMIT : Answer.ASK_REDIS;
     }
 
     /** Whether the request fits both the cached state and what is left of this instance's share of the tolerance. */
@@ -87,7 +106,10 @@ final class CachedDecider {
                 && locked.state.fits(limit, now, request.cost());
     }
 
-    private Outcome admit(CounterRequest request, CachedCounter locked, long now) {
+    private Outcome outcome(CounterRequest request, CachedCounter locked, long now, boolean admitted) {
+        if (!admitted || request.cost() == 0) {
+            return locked.noted(locked.state.peek(request.limit(), now, request.cost()));
+        }
         PendingUsage pending = locked.pendingUsage(request.limit());
         Outcome outcome =
                 locked.state.acquire(request.limit(), now, request.cost(), receipts.ofLocalCharge(locked, pending));

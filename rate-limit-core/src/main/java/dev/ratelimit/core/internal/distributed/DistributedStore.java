@@ -88,6 +88,16 @@ public final class DistributedStore implements Store {
                 : decideInRedis(operation, requests, connection.deadline());
     }
 
+    @Override
+    public Outcome acquire(Limit limit, String key, long cost) {
+        CounterRequest request = new CounterRequest(limit, key, cost);
+        Optional<Outcome> fromCache = cached.tryAcquire(request);
+        return fromCache.isPresent()
+                ? fromCache.get()
+                : Futures.await(decideInRedis(Operation.ACQUIRE, List.of(request), connection.deadline()))
+                        .get(0);
+    }
+
     private CompletableFuture<List<Outcome>> decideInRedis(
             Operation operation, List<CounterRequest> requests, long deadline) {
         Collection<List<CounterRequest>> parts = splitIntoCommands(requests);
@@ -146,10 +156,8 @@ public final class DistributedStore implements Store {
 
     @Override
     public Limit limitOf(Policy policy) {
-        return Limit.of(
-                policy,
-                policy.tolerance().orElse(settings.tolerance()),
-                policy.onFailure().orElse(settings.onFailure()));
+        double tolerance = policy.tolerance().orElse(settings.tolerance());
+        return caches.open(Limit.of(policy, tolerance, policy.onFailure().orElse(settings.onFailure())));
     }
 
     @Override

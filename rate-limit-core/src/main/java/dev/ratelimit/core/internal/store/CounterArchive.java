@@ -112,6 +112,9 @@ final class CounterArchive {
     void sweep(int page, Limit base, long now) {
         table.removeIf(page, row -> stateOf(row).replenishedAt(base) <= now);
         table.shrink();
+        if (table.size() == 0 && format != null) {
+            clear();
+        }
     }
 
     /** Offers each counter of a page that has unreported usage. If the taker returns true, only the state stays here. */

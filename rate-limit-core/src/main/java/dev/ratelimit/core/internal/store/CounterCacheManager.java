@@ -10,8 +10,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -30,12 +29,13 @@ public final class CounterCacheManager<E extends CounterEntry> {
     /** Keys of this length or more are kept as digests of this length, so no key can pose as another's digest. */
     private static final int DIGEST_LENGTH = 64;
 
-    private static final Comparator<CounterRequest> LOCK_ORDER = Comparator.comparing(
+    private static final Comparator<CounterRequest> LOCK_ORDER = Comparator.comparingInt(
                     (CounterRequest request) -> request.limit().counters())
             .thenComparing(CounterRequest::key);
 
-    private final Map<String, CounterCache<E>> caches = new ConcurrentHashMap<>();
-    private final Map<String, String> countersByPolicy = new ConcurrentHashMap<>();
+    /** Indexed by {@link Limit#counters}. */
+    private final List<CounterCache<E>> caches = new CopyOnWriteArrayList<>();
+
     private final ReentrantLock lock = new ReentrantLock();
     private final TimeSource time;
     private final CounterEntry.Factory<E> factory;
@@ -46,24 +46,33 @@ public final class CounterCacheManager<E extends CounterEntry> {
         this.time = time;
         this.factory = factory;
         budget = new MemoryBudget(maxSize);
-        evictor = new Evictor<>(caches.values(), budget);
+        evictor = new Evictor<>(caches, budget);
+    }
+
+    /** Returns the limit with the number of its counters, which every later call needs. */
+    public synchronized Limit open(Limit limit) {
+        for (CounterCache<E> cache : caches) {
+            if (cache.base.countsLike(limit)) {
+                return limit.withCounters(cache.base.counters());
+            }
+        }
+        Limit opened = limit.withCounters(caches.size());
+        caches.add(new CounterCache<>(opened, budget, factory));
+        return opened;
     }
 
     /** Makes this its policy's own limit. If the algorithm or the period has changed, the old counters are dropped. */
     public void register(Limit base) {
-        String before = countersByPolicy.put(base.policy(), base.counters());
-        locked(() -> cacheOf(base).base = base);
-        CounterCache<E> replaced = before == null || before.equals(base.counters()) ? null : caches.get(before);
-        if (replaced != null) {
-            clear(replaced);
-        }
+        cacheOf(base).base = base;
+        caches.stream()
+                .filter(cache -> cache.base.policy().equals(base.policy()) && !cache.base.countsLike(base))
+                .forEach(this::clear);
     }
 
     /** The key's entry, which is made if need be. It may be retired before the caller locks it. */
     public E entry(Limit limit, String key) {
         String shortKey = shorten(key);
-        CounterCache<E> cache = caches.get(limit.counters());
-        E entry = cache == null ? null : cache.entries().get(shortKey);
+        E entry = cacheOf(limit).entries().get(shortKey);
         return entry != null ? entry : load(limit, shortKey, key);
     }
 
@@ -84,7 +93,7 @@ public final class CounterCacheManager<E extends CounterEntry> {
     }
 
     private CounterCache<E> cacheOf(Limit limit) {
-        return caches.computeIfAbsent(limit.counters(), name -> new CounterCache<>(limit, budget, factory));
+        return caches.get(limit.counters());
     }
 
     /** The key's entry, locked. */
@@ -100,14 +109,16 @@ public final class CounterCacheManager<E extends CounterEntry> {
     /** Unlocks an entry whose size may have changed. */
     public void unlock(E entry) {
         int growth = entry.bytes() - entry.accountedBytes;
+        if (growth == 0) {
+            entry.unlock();
+            return;
+        }
         entry.accountedBytes += growth;
         entry.unlock();
-        if (growth != 0) {
-            locked(() -> {
-                budget.cachedBytes += growth;
-                evictor.makeRoom(time);
-            });
-        }
+        locked(() -> {
+            budget.cachedBytes += growth;
+            evictor.makeRoom(time);
+        });
     }
 
     /** Runs an action with the entries of all the requests locked. It gets them in the order of the requests. */
@@ -145,7 +156,7 @@ public final class CounterCacheManager<E extends CounterEntry> {
     }
 
     public void clear() {
-        caches.values().forEach(this::clear);
+        caches.forEach(this::clear);
     }
 
     private void clear(CounterCache<E> cache) {
@@ -160,10 +171,9 @@ public final class CounterCacheManager<E extends CounterEntry> {
     /** Drops the counters that are replenished, since they equal no counter. */
     public void sweep() {
         long now = time.epochMicros();
-        caches.values().forEach(cache -> {
+        caches.forEach(cache -> {
             cache.entries().forEach((shortKey, entry) -> sweep(cache, shortKey, entry, now));
             forEachPage(cache.archive, () -> true, page -> cache.archive.sweep(page, cache.base, now));
-            locked(() -> dropIfEmpty(cache));
         });
     }
 
@@ -178,18 +188,9 @@ public final class CounterCacheManager<E extends CounterEntry> {
         }
     }
 
-    private void dropIfEmpty(CounterCache<E> cache) {
-        if (cache.archive.size() == 0) {
-            cache.archive.clear();
-            if (cache.entries().isEmpty() && !cache.base.counters().equals(countersByPolicy.get(cache.base.policy()))) {
-                caches.remove(cache.base.counters(), cache);
-            }
-        }
-    }
-
     /** The entries that are in the caches now, unlocked. */
     public Stream<E> entries() {
-        return caches.values().stream().flatMap(cache -> cache.entries().values().stream());
+        return caches.stream().flatMap(cache -> cache.entries().values().stream());
     }
 
     /**
@@ -198,7 +199,7 @@ public final class CounterCacheManager<E extends CounterEntry> {
      */
     public List<E> takeUnreported(int most, Predicate<E> wanted) {
         List<E> taken = new ArrayList<>();
-        for (CounterCache<E> cache : caches.values()) {
+        for (CounterCache<E> cache : caches) {
             Predicate<CounterArchive.Restored> taker = restored -> {
                 E entry = factory.create("", cache.base, restored.state(), restored.unreported());
                 return wanted.test(entry) && taken.add(entry);
@@ -223,12 +224,11 @@ public final class CounterCacheManager<E extends CounterEntry> {
 
     /** Whether a client of this policy may have used something although nothing is known of it. */
     public boolean hasForgotten(Limit limit) {
-        CounterCache<E> cache = caches.get(limit.counters());
-        return cache != null && cache.archive.hasForgotten;
+        return cacheOf(limit).archive.hasForgotten;
     }
 
     public long keys() {
-        return caches.values().stream()
+        return caches.stream()
                 .mapToLong(cache -> (long) cache.entries().size() + cache.archive.size())
                 .sum();
     }

@@ -3,8 +3,9 @@ package dev.ratelimit.core.internal.store;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
-import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -23,8 +24,7 @@ public class CounterEntry {
     private static final int FREE = 0;
     private static final int LOCKED = 1;
     private static final int RETIRED = 2;
-    private static final AtomicIntegerFieldUpdater<CounterEntry> LOCK =
-            AtomicIntegerFieldUpdater.newUpdater(CounterEntry.class, "lock");
+    private static final VarHandle LOCK = lockHandle();
 
     public CounterState state;
 
@@ -44,6 +44,14 @@ public class CounterEntry {
         this.state = state;
     }
 
+    private static VarHandle lockHandle() {
+        try {
+            return MethodHandles.lookup().findVarHandle(CounterEntry.class, "lock", int.class);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("The entry has no lock", e);
+        }
+    }
+
     /** Locks the entry for use, or returns false if it is retired. */
     public final boolean lock() {
         while (!tryLock()) {
@@ -52,16 +60,18 @@ public class CounterEntry {
             }
             LockSupport.parkNanos(1);
         }
-        recentlyUsed = true;
+        if (!recentlyUsed) {
+            recentlyUsed = true;
+        }
         return true;
     }
 
     final boolean tryLock() {
-        return LOCK.compareAndSet(this, FREE, LOCKED);
+        return (int) LOCK.compareAndExchangeAcquire(this, FREE, LOCKED) == FREE;
     }
 
     public final void unlock() {
-        LOCK.lazySet(this, FREE);
+        LOCK.setRelease(this, FREE);
     }
 
     /** Unlocks the entry for the last time. */

@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.StoreStatus;
+import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import java.util.Collections;
 import java.util.List;
@@ -15,6 +16,11 @@ public enum DisabledStore implements Store {
 
     @Override
     public void register(Policy policy) {}
+
+    @Override
+    public Limit limitOf(Policy policy) {
+        return Limit.of(policy);
+    }
 
     @Override
     public CompletableFuture<List<Outcome>> execute(Operation operation, List<CounterRequest> requests) {

@@ -29,7 +29,12 @@ public final class LocalStore implements Store {
 
     @Override
     public void register(Policy policy) {
-        caches.register(Limit.of(policy));
+        caches.register(limitOf(policy));
+    }
+
+    @Override
+    public Limit limitOf(Policy policy) {
+        return caches.open(Limit.of(policy));
     }
 
     @Override

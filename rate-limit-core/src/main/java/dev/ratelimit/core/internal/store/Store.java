@@ -16,9 +16,7 @@ public interface Store extends AutoCloseable {
     void register(Policy policy);
 
     /** The limit of a policy, or of one of its plans, as this store applies it. */
-    default Limit limitOf(Policy policy) {
-        return Limit.of(policy);
-    }
+    Limit limitOf(Policy policy);
 
     /**
      * Runs an operation on one or more different counters, without blocking.
@@ -28,7 +26,7 @@ public interface Store extends AutoCloseable {
      */
     CompletableFuture<List<Outcome>> execute(Operation operation, List<CounterRequest> requests);
 
-    /** Acquires from one counter and waits for the outcome. A store that never waits can do this without a future. */
+    /** Acquires from one counter and waits for the outcome. A store can override this to spare the commonest call its lists. */
     default Outcome acquire(Limit limit, String key, long cost) {
         return Futures.await(execute(Operation.ACQUIRE, List.of(new CounterRequest(limit, key, cost))))
                 .get(0);

@@ -25,7 +25,7 @@ public final class KeyDigest {
         if (key.codePoints().noneMatch(point -> Character.getType(point) == Character.SURROGATE)) {
             return key.getBytes(StandardCharsets.UTF_8);
         }
-        ByteBuffer chars = ByteBuffer.allocate(1 + 2 * key.length()).put((byte) 0xff); // no UTF-8 starts so
+        ByteBuffer chars = ByteBuffer.allocate(1 + 2 * key.length()).put((byte) 0xff); // a byte that UTF-8 never uses
         chars.asCharBuffer().put(key);
         return chars.array();
     }

@@ -311,7 +311,12 @@ class MemoryTest {
     void aSmallHeapCountsAMillionClientsAndSurvivesTenMillion() throws Exception {
         String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
         Process flood = new ProcessBuilder(
-                        java, "-Xmx256m", "-cp", System.getProperty("java.class.path"), Flood.class.getName())
+                        java,
+                        "-Xmx256m",
+                        "-XX:MarkSweepDeadRatio=0",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        Flood.class.getName())
                 .redirectErrorStream(true)
                 .start();
         try {
@@ -331,6 +336,11 @@ class MemoryTest {
             Policy policy = yearly("p", TOKEN_BUCKET, 5).build();
             try (RateLimiters limiters = RateLimiters.builder().policy(policy).build()) {
                 RateLimiter limiter = limiters.get("p");
+                System.getLogger("test")
+                        .log(
+                                System.Logger.Level.INFO,
+                                "Logging is loaded ahead of the measurement, with a heap of {0} bytes",
+                                Runtime.getRuntime().maxMemory());
                 long before = usedHeap();
                 long million = IntStream.range(0, 2_000_000)
                         .filter(i ->

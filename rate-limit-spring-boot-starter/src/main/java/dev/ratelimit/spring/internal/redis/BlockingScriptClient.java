@@ -46,7 +46,7 @@ final class BlockingScriptClient implements ScriptClient {
         return run(redis -> redis.eval(script, ReturnType.VALUE, keys.length, join(keys, arguments)));
     }
 
-    /** Straight from the factory, so never the connection of a transaction or a pipeline. */
+    /** The connection comes straight from the factory, so it is never one that the application's transaction or pipeline is using. */
     private CompletableFuture<byte[]> run(Function<RedisScriptingCommands, byte[]> command) {
         return workers.supply(() -> {
                     try (RedisConnection connection = factory.getConnection()) {
