@@ -15,7 +15,10 @@ public final class Comparison {
         for (String part : args.length == 0 ? List.of("local", "heap", "growth", "redis", "http") : List.of(args)) {
             switch (part) {
                 case "local" -> LocalComparison.speed();
-                case "heap" -> LocalComparison.heap();
+                case "heap" -> {
+                    LocalComparison.heap();
+                    MemoryCapacity.print();
+                }
                 case "growth" -> LocalComparison.growth();
                 case "redis" -> RedisComparison.run();
                 case "http" -> HttpComparison.run();
