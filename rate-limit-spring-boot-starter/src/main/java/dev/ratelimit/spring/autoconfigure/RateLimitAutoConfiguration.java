@@ -6,6 +6,7 @@ import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.store.DisabledStore;
 import dev.ratelimit.spring.internal.actuate.RedisCallTimer;
 import dev.ratelimit.spring.internal.method.AsyncMethodPostProcessor;
+import dev.ratelimit.spring.internal.method.ListenerEnforcer;
 import dev.ratelimit.spring.internal.method.MethodLimiter;
 import dev.ratelimit.spring.internal.method.MethodRules;
 import dev.ratelimit.spring.internal.method.RateLimitAdvisor;
@@ -58,6 +59,7 @@ import org.springframework.util.unit.DataSize;
     RedisConfiguration.class,
     SecurityConfiguration.class,
     WebSocketConfiguration.class,
+    KafkaConfiguration.class,
     ServletConfiguration.class,
     ActuatorConfiguration.class
 })
@@ -163,16 +165,23 @@ public final class RateLimitAutoConfiguration {
         return new AsyncMethodPostProcessor(SingletonSupplier.of(limiter::getObject));
     }
 
+    @Bean("dev.ratelimit.listenerEnforcer")
+    ListenerEnforcer listenerEnforcer(RateLimiters limiters, ObjectProvider<ListenerEnforcer.Redelivery> redelivery) {
+        return new ListenerEnforcer(limiters, redelivery.getIfAvailable(() -> sleep -> false));
+    }
+
     @Bean("dev.ratelimit.methodLimiter")
     MethodLimiter methodLimiter(
             MethodRules methodRules,
             RuleEvaluator evaluator,
             BlockingEnforcer enforcer,
+            ListenerEnforcer listeners,
             ObjectProvider<RequestView.Source> requests) {
         return new MethodLimiter(
                 methodRules,
                 evaluator,
                 enforcer,
+                listeners,
                 requests.getIfAvailable(() -> () -> null).orCallerContext());
     }
 

@@ -126,6 +126,8 @@ class InvalidConfigurationTest {
             @RateLimited(value = "plain", key = "#user") public | -parameters
             @RateLimited(value = "plain", key = "#p0") public | java.util.List, which could differ
             @org.springframework.scheduling.annotation.Scheduled(fixedRate = 1) @RateLimited(value = "plain", key = "client") public | @Scheduled method has no caller
+            @org.springframework.kafka.annotation.KafkaListener @RateLimited(value = "plain", key = "ip") public | @KafkaListener method has no caller
+            @org.springframework.kafka.annotation.KafkaListener(errorHandler = "h") @RateLimited(value = "plain", key = "global") public | CommonErrorHandler
             @RateLimited(value = "plain", key = "ip") private | because it is private
             @RateLimited(value = "plain", key = "ip") public static | because it is static
             @RateLimited(value = "plain", key = "ip") public final | because it is final

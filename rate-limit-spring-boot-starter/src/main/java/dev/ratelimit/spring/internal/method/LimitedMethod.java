@@ -13,8 +13,10 @@ import org.aopalliance.intercept.MethodInvocation;
  *
  * @param parameters the index of each parameter, by each of its names
  * @param handler whether it is a controller's handler method, whose limits the response advertises
+ * @param listener whether it is a message listener, which waits instead of being refused
  */
-record LimitedMethod(String location, List<Rule> rules, Map<String, Integer> parameters, boolean handler) {
+record LimitedMethod(
+        String location, List<Rule> rules, Map<String, Integer> parameters, boolean handler, boolean listener) {
 
     Variables variables(MethodInvocation call) {
         return (rule, name) -> call.getArguments()[requireNonNull(parameters.get(name))];

@@ -33,13 +33,19 @@ public final class MethodLimiter {
     private final MethodRules methodRules;
     private final RuleEvaluator evaluator;
     private final BlockingEnforcer enforcer;
+    private final ListenerEnforcer listeners;
     private final RequestView.Source requests;
 
     public MethodLimiter(
-            MethodRules methodRules, RuleEvaluator evaluator, BlockingEnforcer enforcer, RequestView.Source requests) {
+            MethodRules methodRules,
+            RuleEvaluator evaluator,
+            BlockingEnforcer enforcer,
+            ListenerEnforcer listeners,
+            RequestView.Source requests) {
         this.methodRules = methodRules;
         this.evaluator = evaluator;
         this.enforcer = enforcer;
+        this.listeners = listeners;
         this.requests = requests;
     }
 
@@ -93,7 +99,10 @@ public final class MethodLimiter {
         ProxyMethodInvocation attributes = (ProxyMethodInvocation) invocation;
         MethodCall call = (MethodCall) attributes.getUserAttribute(CALL);
         if (call == null) {
-            call = new MethodCall(methodOf(invocation), requests.current(), evaluator, enforcer::enforce);
+            LimitedMethod method = methodOf(invocation);
+            RequestView request = requests.current();
+            boolean isMessage = method.listener() && request == null;
+            call = new MethodCall(method, request, evaluator, isMessage ? listeners::enforce : enforcer::enforce);
             attributes.setUserAttribute(CALL, call);
         }
         return call;

@@ -71,6 +71,11 @@ public final class MethodRules {
         return places;
     }
 
+    public boolean limitsAnyListener() {
+        return methods.values().stream()
+                .anyMatch(method -> method.listener() && !method.rules().isEmpty());
+    }
+
     /** The controllers' handler methods that are limited. */
     public Stream<String> handlers() {
         return methods.values().stream().filter(LimitedMethod::handler).map(LimitedMethod::location);
@@ -109,6 +114,7 @@ public final class MethodRules {
             boolean unnamed = annotation.value().isEmpty() && annotation.name().isEmpty();
             Rule rule = rules.create(
                     policy.name(), unnamed ? policy.rate() : policy.name(), definition, parameters.scope(location));
+            EntryPoints.rejectKafkaErrorHandler(method, type, at);
             if (rule.keyNeedsCaller()) {
                 EntryPoints.requireCaller(method, at);
             }
@@ -117,7 +123,8 @@ public final class MethodRules {
             }
             made.add(rule);
         }
-        LimitedMethod limited = new LimitedMethod(location, List.copyOf(made), parameters.indexes(), handler);
+        LimitedMethod limited = new LimitedMethod(
+                location, List.copyOf(made), parameters.indexes(), handler, EntryPoints.isListener(method));
         methods.put(key, limited);
         return limited;
     }

@@ -1,7 +1,12 @@
 package dev.ratelimit.spring.internal.rule;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ratelimit.core.Claim;
+import dev.ratelimit.core.Policy;
+import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 
@@ -26,14 +31,47 @@ public final class RuleClaims {
     }
 
     /** The same claims, but refused where they would hold the call. */
-    RuleClaims withoutWaiting() {
+    public RuleClaims withoutWaiting() {
         List<Claim> immediate = claims.stream()
                 .map(claim -> claim.mayWait() ? claim.withoutWaiting() : claim)
                 .toList();
         return new RuleClaims(root, rules, immediate, Set.of());
     }
 
-    RuleResults tryAcquire(RateLimiters limiters) {
+    /** The same claims, with a cost that could never fit lowered to the capacity. See {@link #chargeAboveCapacity}. */
+    public RuleClaims cappedAtCapacity() {
+        List<Claim> capped = new ArrayList<>(claims);
+        for (int i = 0; i < rules.size(); i++) {
+            Rule rule = rules.get(i);
+            if (aboveCapacity(rule) > 0) {
+                RateLimiter limiter = rule.limiter(root);
+                capped.set(
+                        i,
+                        limiter.claim(
+                                requireNonNull(rule.key(root)), limiter.policy().capacity()));
+            }
+        }
+        return new RuleClaims(root, rules, capped, holders);
+    }
+
+    /** Charges the part of each cost that {@link #cappedAtCapacity} left out. */
+    public void chargeAboveCapacity() {
+        for (Rule rule : rules) {
+            long rest = aboveCapacity(rule);
+            if (rest > 0) {
+                rule.limiter(root).charge(requireNonNull(rule.key(root)), rest);
+            }
+        }
+    }
+
+    /** A cost whose expression has failed is not a real cost, and is still refused. */
+    private long aboveCapacity(Rule rule) {
+        long cost = rule.cost(root);
+        Policy policy = rule.limiter(root).policy();
+        return cost == ExpressionValues.NEVER_FITS || policy.unlimited() ? 0 : cost - policy.capacity();
+    }
+
+    public RuleResults tryAcquire(RateLimiters limiters) {
         return new RuleResults(root, rules, limiters.tryAcquireAll(claims));
     }
 }
