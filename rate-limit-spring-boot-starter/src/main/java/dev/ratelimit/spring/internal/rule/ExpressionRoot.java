@@ -38,6 +38,10 @@ public final class ExpressionRoot {
 
     /** The address as it is counted, so that a client cannot change its key by moving within its IPv6 network. */
     public @Nullable String getIp() {
+        if (request == null && readingKey) {
+            throw new IllegalStateException(
+                    "There is no request"); // or all such calls would share a key with "null" in it
+        }
         return request == null ? null : request.countedAddress();
     }
 

@@ -69,6 +69,12 @@ class CallerTest {
         @RateLimited(limit = 2, period = "1m", key = "#tenant")
         public void byArgument(String tenant) {}
 
+        @RateLimited(limit = 2, period = "1m", key = "'from ' + ip")
+        public void byAddressInText() {}
+
+        @RateLimited("trial")
+        public void shadowed() {}
+
         String nextThread() throws InterruptedException {
             return threads.take();
         }
@@ -125,6 +131,7 @@ class CallerTest {
                     "rate-limit.trusted-proxies=private",
                     "logging.level.org.springframework.aop=off",
                     "spring.lifecycle.timeout-per-shutdown-phase=1ms")
+            .policy("trial", "key=client", "shadow=true", "limit=1", "period=1m")
             .start();
 
     private final Jobs jobs = APP.bean(Jobs.class);
@@ -168,7 +175,9 @@ class CallerTest {
                 .hasMessageContainingAll("Jobs.byClient()", "key = \"global\"");
         assertThatThrownBy(jobs::start).hasMessageContaining("Jobs.start()");
         assertThatThrownBy(jobs::byHeader).hasMessageContaining("Jobs.byHeader()");
+        assertThatThrownBy(jobs::byAddressInText).hasMessageContaining("Jobs.byAddressInText()");
         assertThatNoException().isThrownBy(() -> jobs.byArgument(null));
+        assertThatNoException().isThrownBy(jobs::shadowed);
     }
 
     @Test

@@ -2,12 +2,16 @@ package dev.ratelimit.spring.internal.method;
 
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.RedisServer;
 import jakarta.jms.ConnectionFactory;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.activemq.ActiveMQConnectionFactory;
 import org.apache.activemq.broker.BrokerService;
@@ -71,6 +75,23 @@ class JmsListenerTest {
             }
         } finally {
             broker.stop();
+        }
+    }
+
+    @Test
+    void itAlsoWaitsWhileRedisIsDownAndThePolicyRefuses() {
+        try (App app = App.with(Orders.class)
+                .withoutWeb()
+                .redis("spring.data.redis.host=127.0.0.1", "spring.data.redis.port=" + RedisServer.freePort())
+                .properties("rate-limit.redis.timeout=50ms", "rate-limit.redis.on-failure=refuse")
+                .start()) {
+            CompletableFuture<Void> delivery =
+                    CompletableFuture.runAsync(() -> app.bean(Orders.class).handle("a"));
+            await().during(ofMillis(500)).until(() -> !delivery.isDone());
+
+            app.bean(ListenerEnforcer.class).stop();
+
+            assertThatThrownBy(delivery::join).hasCauseInstanceOf(RateLimiterUnavailableException.class);
         }
     }
 }

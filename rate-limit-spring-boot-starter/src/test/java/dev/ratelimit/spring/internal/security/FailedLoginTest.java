@@ -9,6 +9,7 @@ import dev.ratelimit.core.Keys;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.RedisServer;
 import dev.ratelimit.spring.support.Secured;
 import java.util.List;
 import java.util.UUID;
@@ -295,6 +296,19 @@ class FailedLoginTest {
 
             assertThat(inParallel(other, 5, "wrong", 1)).containsOnlyOnce(401);
             assertThat(basic(one, "/api/x", "ann", "secret").join().status()).isEqualTo(429);
+        }
+    }
+
+    @Test
+    void withoutRedisTheInstanceStillLimitsGuesses() {
+        try (App app = app().redis(
+                        "spring.data.redis.host=127.0.0.1",
+                        "spring.data.redis.port=" + RedisServer.freePort(),
+                        "rate-limit.redis.timeout=250ms")
+                .start()) {
+            assertThat(inParallel(app, 10, "secret", 4)).containsOnly(200);
+            assertThat(app.statuses(5, "/api/x", Secured.basic("ann", "wrong")))
+                    .containsExactly(401, 401, 401, 401, 429);
         }
     }
 
