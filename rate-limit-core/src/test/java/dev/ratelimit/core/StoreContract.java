@@ -315,6 +315,22 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
+    @EnumSource(names = {"FIXED_WINDOW", "SLIDING_WINDOW_COUNTER", "TOKEN_BUCKET"})
+    void alternatingPlansOvershootByNoMoreThanTheirTolerance(Algorithm algorithm) {
+        RateLimiter base =
+                limiter(policy(algorithm, 60, ofMinutes(1)).plan("pro", 600).tolerance(0.1));
+        int admitted = 0;
+        for (int second = 0; second < 120; second++) {
+            admitted += admitted(base.forPlan("pro"), "k", second % 60 == 0 ? 700 : 40);
+            time.advance(ofMillis(999));
+            admitted += admitted(base, "k", 2);
+            time.advance(ofMillis(1));
+        }
+
+        assertThat(admitted).isBetween(1150, algorithm == TOKEN_BUCKET ? 3 * 660 + 66 : 2 * (660 + 66));
+    }
+
+    @ParameterizedTest
     @EnumSource
     void claimsOnOneKeyUnderTwoPlansMustFitBothInEitherOrder(Algorithm algorithm) {
         RateLimiter base = limiter(yearly("p", algorithm, 4).plan("pro", 40));

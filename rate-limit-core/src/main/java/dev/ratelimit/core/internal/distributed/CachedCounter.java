@@ -176,7 +176,7 @@ final class CachedCounter extends CounterEntry {
 
         boolean asked = command.operation() == Operation.ACQUIRE
                 || (command.operation() == Operation.PEEK && request.cost() > 0);
-        refusedUnder = asked && !reply.charged(step) ? request.limit() : null;
+        refusedUnder = asked && reply.refusedAny(step) ? request.limit() : null;
         refusedCost = request.cost();
         exactUntil = reply.results().get(step).before().exactUntil();
     }

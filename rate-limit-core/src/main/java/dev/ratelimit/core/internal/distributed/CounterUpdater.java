@@ -2,6 +2,7 @@ package dev.ratelimit.core.internal.distributed;
 
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Sends commands about cached counters, and brings those counters up to date with the replies. */
 final class CounterUpdater {
@@ -25,17 +26,26 @@ final class CounterUpdater {
     /** Sends a command that has one step for each of the counters. */
     CompletableFuture<Reply> send(int shard, Command command, List<CachedCounter> counters, long deadline) {
         return connection.send(shard, command, deadline).whenComplete((reply, failure) -> {
-            for (int i = 0; i < counters.size(); i++) {
-                int step = i;
-                CachedCounter counter = counters.get(i);
-                counter.ifCached(() -> {
-                    if (failure == null) {
-                        update(counter, command, step, reply);
-                    }
-                    queue.addIfNeeded(counter);
-                });
+            // Merged commands are about the same counters and have the same result, so the first one updates for all.
+            if (reply == null || reply.position() == 0) {
+                for (int step = 0; step < counters.size(); step++) {
+                    updateIfCached(counters.get(step), command, step, reply);
+                }
             }
         });
+    }
+
+    private void updateIfCached(CachedCounter counter, Command command, int step, @Nullable Reply reply) {
+        if (counter.lock()) {
+            try {
+                if (reply != null) {
+                    update(counter, command, step, reply);
+                }
+                queue.addIfNeeded(counter);
+            } finally {
+                counter.unlock();
+            }
+        }
     }
 
     private void update(CachedCounter locked, Command command, int step, Reply reply) {

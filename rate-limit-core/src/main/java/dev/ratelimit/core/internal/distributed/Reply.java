@@ -15,8 +15,9 @@ import java.util.List;
  * @param now the backend's clock
  * @param sequence orders replies that have the same time
  * @param position identical commands are merged into one; this is how many of them came before this one
+ * @param merged how many commands were merged, this one included
  */
-public record Reply(long now, long sequence, int position, List<Result> results) {
+public record Reply(long now, long sequence, int position, int merged, List<Result> results) {
 
     /**
      * What one step found.
@@ -29,6 +30,11 @@ public record Reply(long now, long sequence, int position, List<Result> results)
     /** Whether this command's own request was charged at a step. */
     boolean charged(int step) {
         return position < results.get(step).charges();
+    }
+
+    /** Whether a step found no room for some of the merged commands. */
+    boolean refusedAny(int step) {
+        return results.get(step).charges() < merged;
     }
 
     /** The counter of a step after all the merged commands. */

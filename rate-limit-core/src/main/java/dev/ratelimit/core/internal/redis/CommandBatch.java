@@ -161,7 +161,10 @@ final class CommandBatch {
                 results.add(readResult(in));
             }
             for (int position = 0; position < merged.replies().size(); position++) {
-                merged.replies().get(position).complete(new Reply(now, sequence + i, position, results));
+                merged.replies()
+                        .get(position)
+                        .complete(new Reply(
+                                now, sequence + i, position, merged.replies().size(), results));
             }
         }
     }

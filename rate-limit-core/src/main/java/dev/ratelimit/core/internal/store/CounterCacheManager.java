@@ -11,6 +11,7 @@ import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -218,6 +219,9 @@ public final class CounterCacheManager<E extends CounterEntry> {
                 work.accept(page);
             } finally {
                 lock.unlock();
+            }
+            if (lock.hasQueuedThreads()) {
+                LockSupport.parkNanos(1); // the lock is not fair, so this thread would otherwise always win it back
             }
         }
     }

@@ -1,23 +1,5 @@
--- Both buckets keep the same level, used - extra / period. They differ only in the ceiling up to which they
--- admit, which comes with the command. Bucket.java explains the level that is kept for another limit.
-local function bucket()
-  local function setLevel(b, used, credit)
-    if used > 0 then
-      b.used, b.extra = used, credit
-    else
-      b.used, b.extra = 0, 0
-    end
-  end
-
-  local function drain(b, elapsed)
-    local drained, credit = mulDiv(elapsed, b.count, b.extra, b.period)
-    setLevel(b, b.used - drained, credit)
-  end
-
-  local function replenishedAt(c, b)
-    return c.at + (b.used * b.period - b.extra) / b.count
-  end
-
+-- What only a refund or a change of limit needs. It is apart so that other calls do not pay for making it.
+local function bucketExtras(setLevel)
   local function isLower(a, b)
     return a.count < b.count or a.capacity < b.capacity
   end
@@ -55,13 +37,45 @@ local function bucket()
     end
   end
 
+  local function refund(c, cost, time)
+    if holdsCharge(c, time) and not isLower(c, c.chargedUnder) then
+      subtractRest(c, c, cost, time)
+    end
+    if holdsCharge(c, time) and c.other and hasSameRate(c.other, c.chargedUnder) then
+      subtractRest(c, c.other, cost, time)
+    end
+  end
+
+  return { switchLimit = switchLimit, refund = refund }
+end
+
+-- Both buckets keep the same level, used - extra / period. They differ only in the ceiling up to which they
+-- admit, which comes with the command. Bucket.java explains the level that is kept for another limit.
+local function bucket()
+  local function setLevel(b, used, credit)
+    if used > 0 then
+      b.used, b.extra = used, credit
+    else
+      b.used, b.extra = 0, 0
+    end
+  end
+
+  local function drain(b, elapsed)
+    local drained, credit = mulDiv(elapsed, b.count, b.extra, b.period)
+    setLevel(b, b.used - drained, credit)
+  end
+
+  local function replenishedAt(c, b)
+    return c.at + (b.used * b.period - b.extra) / b.count
+  end
+
   return {
     load = function(c)
       local last, count, capacity = loadFields(c)
       if c.refunding then
         c.chargedUnder, c.count, c.capacity = { count = c.count, capacity = c.capacity }, count, capacity
       elseif count ~= c.count or capacity ~= c.capacity then
-        switchLimit(c, count, capacity)
+        bucketExtras(setLevel).switchLimit(c, count, capacity)
       end
       drain(c, c.at - last)
       if c.other then
@@ -79,12 +93,7 @@ local function bucket()
       end
     end,
     refund = function(c, cost, time)
-      if holdsCharge(c, time) and not isLower(c, c.chargedUnder) then
-        subtractRest(c, c, cost, time)
-      end
-      if holdsCharge(c, time) and c.other and hasSameRate(c.other, c.chargedUnder) then
-        subtractRest(c, c.other, cost, time)
-      end
+      bucketExtras(setLevel).refund(c, cost, time)
     end,
     snapshot = snapshotFields,
     save = function(c)
@@ -95,7 +104,7 @@ local function bucket()
       saveFields(c, c.count, c.capacity, expiry, other and packOther(other))
       -- Under a lower limit the same usage lasts longer, even if this command charged nothing.
       if c.switched and not c.changed and call('PTTL', c.key) * 1000 < expiry - now then
-        call('PEXPIRE', c.key, millisUntil(max(expiry, now)))
+        call('PEXPIRE', c.key, millisUntil(expiry))
       end
     end,
   }

@@ -10,12 +10,15 @@
 --   snapshot(c, coming)     returns the numbers of CounterSnapshot.java, before `coming` is added
 --   save(c)                 writes the state if it has changed
 local call, spread, pack, unpack = redis.call, table.unpack or unpack, struct.pack, struct.unpack
-local floor, fmod, min, max = math.floor, math.fmod, math.min, math.max
+local floor, fmod, min, max, format = math.floor, math.fmod, math.min, math.max, string.format
 
 local clock = call('TIME')
 local now = clock[1] * 1000000 + clock[2]
 
 local function divide(a, d)
+  if a < d then
+    return 0, a
+  end
   local rest = fmod(a, d)
   return (a - rest) / d, rest
 end
@@ -43,7 +46,8 @@ end
 
 -- Rounded up, and formatted here because some versions of Redis would pass a large number on as 1e+09.
 local function millisUntil(time)
-  return string.format('%d', floor((time - now) / 1000) + 2)
+  local millis = time > now and (time - now) / 1000 or 0
+  return format('%d', millis - millis % 1 + 2)
 end
 
 -- Every algorithm but the log stores six doubles, and a bucket may add four. `born` is the time of the first
@@ -56,7 +60,9 @@ local function loadFields(c)
   end
   local at, count, capacity, rest
   at, c.used, c.extra, count, capacity, c.born, rest = unpack('>dddddd', value)
-  c.at = max(at, now)
+  if at > now then
+    c.at = at
+  end
   if rest <= #value then
     local other = { period = c.period }
     other.count, other.capacity, other.used, other.extra = unpack('>dddd', value, rest)
@@ -72,7 +78,7 @@ end
 local function saveFields(c, count, capacity, replenishedAt, rest)
   if c.changed then
     local value = pack('>dddddd', c.at, c.used, c.extra, count, capacity, c.born or c.at)
-    call('SET', c.key, rest and value .. rest or value, 'PX', millisUntil(max(replenishedAt, now)))
+    call('SET', c.key, rest and value .. rest or value, 'PX', millisUntil(replenishedAt))
   end
 end
 

@@ -9,48 +9,49 @@ local algorithms = {}
 local argument, position, keyIndex = ARGV[1], 1, 0
 local reply = { pack('>d', now) }
 
-local function newCounter(key, code, count, period, capacity, maxUsage)
+local function newCounter(key, code, count, period, capacity, maxUsage, cost, asked, shadow)
   local algorithm = algorithms[code] or makers[code + 1]()
   algorithms[code] = algorithm
   return {
     key = key, algorithm = algorithm, count = count, period = period, capacity = capacity, maxUsage = maxUsage,
-    at = now, used = 0, extra = 0, cost = 0, asked = 0, shadow = false,
+    at = now, used = 0, extra = 0, cost = cost, asked = asked, shadow = shadow,
   }
 end
 
--- A report is sent until it is acknowledged, so `marker` remembers the last one that was applied.
-local function applyReport(c, marker, sequence, older, olderAt, newer, newerAt)
-  local applied = tonumber(call('GET', marker) or 0)
-  if sequence > applied then
-    c.algorithm.load(c)
-    if older > 0 then
-      c.algorithm.add(c, older, olderAt)
-    end
-    if newer > 0 then
-      c.algorithm.add(c, newer, newerAt)
-    end
-    c.algorithm.save(c)
-  end
-  call('SET', marker, string.format('%d', max(sequence, applied)), 'PX', 60000)
-end
-
--- A Redis client may send a command again after it has lost its connection, so a refund leaves a marker too.
-local function applyRefund(c, marker, cost, chargedAt, reported)
-  local hasMarker = marker ~= c.key -- it has none while its slot is being moved
-  if not (hasMarker and call('GET', marker)) then
-    c.refunding, c.reported = true, reported == 1
-    c.algorithm.load(c)
-    c.algorithm.refund(c, cost, chargedAt)
-    c.algorithm.save(c)
-    local lifetime = hasMarker and call('PTTL', c.key) or 0
-    if lifetime > 0 then
-      call('SET', marker, '', 'PX', min(lifetime, 5000))
-    end
-  end
-end
-
 local function applyAdjustment(key)
-  local code, count, period, capacity, maxUsage, kind, a, b, c, d, e, after = unpack('>BddddBddddd', argument, position)
+  -- A report is sent until it is acknowledged, so `marker` remembers the last one that was applied.
+  local function applyReport(c, marker, sequence, older, olderAt, newer, newerAt)
+    local applied = tonumber(call('GET', marker) or 0)
+    if sequence > applied then
+      c.algorithm.load(c)
+      if older > 0 then
+        c.algorithm.add(c, older, olderAt)
+      end
+      if newer > 0 then
+        c.algorithm.add(c, newer, newerAt)
+      end
+      c.algorithm.save(c)
+    end
+    call('SET', marker, format('%d', max(sequence, applied)), 'PX', 60000)
+  end
+
+  -- A Redis client may send a command again after it has lost its connection, so a refund leaves a marker too.
+  local function applyRefund(c, marker, cost, chargedAt, reported)
+    local hasMarker = marker ~= c.key -- it has none while its slot is being moved
+    if not (hasMarker and call('GET', marker)) then
+      c.refunding, c.reported = true, reported == 1
+      c.algorithm.load(c)
+      c.algorithm.refund(c, cost, chargedAt)
+      c.algorithm.save(c)
+      local lifetime = hasMarker and call('PTTL', c.key) or 0
+      if lifetime > 0 then
+        call('SET', marker, '', 'PX', min(lifetime, 5000))
+      end
+    end
+  end
+
+  local code, count, period, capacity, maxUsage, kind, a, b, c, d, e, after =
+    unpack('>BddddBddddd', argument, position)
   position, keyIndex = after, keyIndex + 1
   local apply = kind == USAGE_REPORT and applyReport or applyRefund
   apply(newCounter(key, code, count, period, capacity, maxUsage), KEYS[keyIndex], a, b, c, d, e)
@@ -61,8 +62,8 @@ local function beginStep(operation)
   local code, count, period, capacity, maxUsage, cost, ceiling, fraction, shadow, adjustments, after =
     unpack('>BdddddddBB', argument, position)
   position, keyIndex = after, keyIndex + 1
-  local c = newCounter(KEYS[keyIndex], code, count, period, capacity, maxUsage)
-  c.cost, c.asked, c.shadow = cost, operation == CHARGE and 1 or cost, shadow == 1
+  local asked = operation == CHARGE and 1 or cost
+  local c = newCounter(KEYS[keyIndex], code, count, period, capacity, maxUsage, cost, asked, shadow == 1)
   for _ = 1, adjustments do
     applyAdjustment(c.key)
   end
@@ -96,14 +97,15 @@ local function acquire(steps, requests)
     local c, ceiling, fraction = beginStep(ACQUIRE)
     local level, credit = c.algorithm.level(c)
     local spare = ceiling - level + (fraction + credit >= c.period and 1 or 0)
-    c.room = spare < 0 and 0 or c.cost == 0 and requests or divide(spare, c.cost) + 1
-    if not c.shadow then
-      admitted = min(admitted, c.room)
+    c.room = spare < 0 and 0 or spare >= (requests - 1) * c.cost and requests or divide(spare, c.cost) + 1
+    if c.room < admitted and not c.shadow then
+      admitted = c.room
     end
     counters[i] = c
   end
   for i = 1, steps do
-    endStep(counters[i], min(admitted, counters[i].room))
+    local c = counters[i]
+    endStep(c, c.room < admitted and c.room or admitted)
   end
 end
 

@@ -113,7 +113,7 @@ local function slidingWindowLog()
       end
       load(c)
       if c.newest then
-        call('PEXPIRE', c.key, millisUntil(max(c.newest + c.period, now)))
+        call('PEXPIRE', c.key, millisUntil(c.newest + c.period))
       end
     end,
 

@@ -87,7 +87,7 @@ final class SimulatedRedis {
             add(limit, charged ? cost : 0, now);
             results.add(new Reply.Result(before, charged ? 1 : 0));
         }
-        return new Reply(now, ++sequence, 0, results);
+        return new Reply(now, ++sequence, 0, 1, results);
     }
 
     private void add(Limit limit, long cost, long admittedAt) {
@@ -117,7 +117,7 @@ final class SimulatedRedis {
                 return CompletableFuture.failedFuture(new IOException("down"));
             }
             if (command.operation() == Operation.CHARGE) { // a probe
-                return CompletableFuture.completedFuture(new Reply(time.epochMicros(), ++sequence, 0, List.of()));
+                return CompletableFuture.completedFuture(new Reply(time.epochMicros(), ++sequence, 0, 1, List.of()));
             }
             calls++;
             if (slow) {
