@@ -13,12 +13,12 @@ import org.jspecify.annotations.Nullable;
 /** Decides requests under one policy, with a counter for each key. It is thread-safe, and follows {@link RateLimiters#update}. */
 public final class RateLimiter {
 
-    private final Decider decider;
+    private final ClaimProcessor processor;
     private final AtomicReference<PolicyLimits> current;
     private final @Nullable String plan;
 
-    RateLimiter(Decider decider, AtomicReference<PolicyLimits> current, @Nullable String plan) {
-        this.decider = decider;
+    RateLimiter(ClaimProcessor processor, AtomicReference<PolicyLimits> current, @Nullable String plan) {
+        this.processor = processor;
         this.current = current;
         this.plan = plan;
     }
@@ -30,7 +30,7 @@ public final class RateLimiter {
 
     /** A limiter for the same counters under a plan's limit. An unknown or null plan gets the policy's own limit. */
     public RateLimiter forPlan(@Nullable String plan) {
-        return new RateLimiter(decider, current, plan);
+        return new RateLimiter(processor, current, plan);
     }
 
     /** As {@link #tryAcquire(String, long)}, with a cost of 1. */
@@ -46,7 +46,7 @@ public final class RateLimiter {
      */
     public Decision tryAcquire(String key, long cost) {
         PolicyLimits limits = limits();
-        return decider.acquire(limits.policy(), limits.limit(), key, checked(cost));
+        return processor.acquire(limits.policy(), limits.limit(), key, checked(cost));
     }
 
     /** As {@link #acquire(String, long)}, with a cost of 1. */
@@ -75,7 +75,7 @@ public final class RateLimiter {
      * it completes refunds the charge.
      */
     public CompletableFuture<Decision> tryAcquireAsync(String key, long cost) {
-        return decider.acquireAsync(
+        return processor.acquireAsync(
                 List.of(claim(key, cost)), (decisions, result) -> result.complete(decisions.get(0)));
     }
 
@@ -89,7 +89,7 @@ public final class RateLimiter {
      * request may go ahead, or fails with {@link RateLimitExceededException}. Cancelling it before then refunds the charge.
      */
     public CompletableFuture<Decision> acquireAsync(String key, long cost) {
-        return decider.acquireAsync(
+        return processor.acquireAsync(
                 List.of(claim(key, cost)),
                 (decisions, result) -> decisions.get(0).completeAfterDelay(result));
     }
@@ -137,7 +137,7 @@ public final class RateLimiter {
     }
 
     private Decision execute(Operation operation, PolicyLimits limits, String key, long cost) {
-        return decider.execute(operation, List.of(claim(limits, key, cost))).get(0);
+        return processor.execute(operation, List.of(claim(limits, key, cost))).get(0);
     }
 
     private PolicyLimits limits() {

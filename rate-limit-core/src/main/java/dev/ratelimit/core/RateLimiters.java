@@ -15,12 +15,12 @@ import java.util.function.Consumer;
 public final class RateLimiters implements AutoCloseable {
 
     private final Store store;
-    private final Decider decider;
+    private final ClaimProcessor processor;
     private final Map<String, AtomicReference<PolicyLimits>> policies = new ConcurrentSkipListMap<>();
 
     private RateLimiters(Store store) {
         this.store = store;
-        decider = new Decider(store);
+        processor = new ClaimProcessor(store);
     }
 
     /** Starts a set of limiters, on the local store unless told otherwise. */
@@ -38,7 +38,7 @@ public final class RateLimiters implements AutoCloseable {
         if (limits == null) {
             throw new IllegalArgumentException("There is no policy '" + policy + "'; there are " + policies.keySet());
         }
-        return new RateLimiter(decider, limits, null);
+        return new RateLimiter(processor, limits, null);
     }
 
     /** Every policy, sorted by name. */
@@ -74,10 +74,10 @@ public final class RateLimiters implements AutoCloseable {
         checkOwn(claims);
         if (claims.size() == 1) {
             Claim only = claims.get(0);
-            return List.of(decider.acquire(
+            return List.of(processor.acquire(
                     only.limits.policy(), only.request.limit(), only.request.key(), only.request.cost()));
         }
-        return decider.execute(Operation.ACQUIRE, claims);
+        return processor.execute(Operation.ACQUIRE, claims);
     }
 
     /** As {@link #tryAcquireAllAsync(List)}. */
@@ -91,7 +91,7 @@ public final class RateLimiters implements AutoCloseable {
      */
     public CompletableFuture<List<Decision>> tryAcquireAllAsync(List<Claim> claims) {
         checkOwn(claims);
-        return decider.acquireAsync(claims, (decisions, result) -> result.complete(decisions));
+        return processor.acquireAsync(claims, (decisions, result) -> result.complete(decisions));
     }
 
     private void checkOwn(List<Claim> claims) {
@@ -118,7 +118,7 @@ public final class RateLimiters implements AutoCloseable {
      * thread that completes the future.
      */
     public void onDecision(Consumer<Decision> listener) {
-        decider.addListener(listener);
+        processor.addListener(listener);
     }
 
     /** Stops the store's background work. */

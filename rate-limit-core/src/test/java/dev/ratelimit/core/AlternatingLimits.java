@@ -1,5 +1,6 @@
 package dev.ratelimit.core;
 
+import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
 import static dev.ratelimit.core.Policies.policy;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
@@ -37,7 +38,7 @@ final class AlternatingLimits {
             long now = time.epochMicros();
             int plan = random.nextInt(plans.size());
             long cost = random.nextBoolean()
-                    ? 1
+                    ? 1 + random.nextLong(plans.get(plan).policy().capacity())
                     : Math.max(1, plans.get(plan).peek("k").remaining());
             if (api.tryAcquire(plans.get(plan), "k", cost).allowed()) {
                 admitted += cost;
@@ -58,6 +59,9 @@ final class AlternatingLimits {
 
     private static Policy randomPolicy(Algorithm algorithm, String name, int plans, Random random) {
         Policy.Builder builder = policy(name, algorithm, 1, PERIOD);
+        if (algorithm == TOKEN_BUCKET && random.nextBoolean()) {
+            builder.maxWait(ofSeconds(random.nextInt(30)));
+        }
         for (int plan = 0; plan < plans; plan++) {
             int limit = 1 + random.nextInt(10 << random.nextInt(8));
             if (algorithm.isBucket() && random.nextBoolean()) {
@@ -72,7 +76,7 @@ final class AlternatingLimits {
     private static long mostAdmitted(Policy plan, long start, long now) {
         long period = PERIOD.toNanos() / 1000;
         return plan.algorithm().isBucket()
-                ? plan.capacity() + plan.limit() * (now - start) / period
+                ? plan.capacity() + plan.limit() * (now - start + plan.maxWait().toNanos() / 1000) / period
                 : plan.limit() * (now / period - start / period + 1);
     }
 }

@@ -171,9 +171,19 @@ final class Model {
         };
     }
 
-    /** Under a lower limit, a bucket is at worst empty. */
+    /** Under a lower limit, a bucket is at worst empty. Under a third one, its reservations are taken as well. */
     private BigInteger seen(Fill fill) {
-        return isLower(policy, fill.policy) ? fill.level.min(scaled(policy.capacity())) : fill.level;
+        boolean third =
+                algorithm == Algorithm.TOKEN_BUCKET && other.level.signum() > 0 && !isSame(policy, other.policy);
+        BigInteger most = scaled(policy.capacity())
+                .add(
+                        third
+                                ? drainsInMaxWait()
+                                        .add(big(period - 1))
+                                        .divide(big(period))
+                                        .multiply(big(period))
+                                : ZERO);
+        return isLower(policy, fill.policy) ? fill.level.min(most) : fill.level;
     }
 
     /** Under a lower limit, a window is at worst full. */

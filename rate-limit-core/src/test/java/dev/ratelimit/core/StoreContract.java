@@ -330,6 +330,21 @@ public abstract class StoreContract {
         assertThat(admitted).isBetween(1150, algorithm == TOKEN_BUCKET ? 3 * 660 + 66 : 2 * (660 + 66));
     }
 
+    @Test
+    void switchingAmongThreePlansFreesNoReservations() {
+        RateLimiter base = limiter(policy(TOKEN_BUCKET, 60, ofMinutes(1))
+                .plan("mid", 120)
+                .plan("pro", 600)
+                .maxWait(ofSeconds(2)));
+        tryAcquire(base.forPlan("pro"), "k", 600);
+        int admitted = 0;
+        for (int i = 0; i < 100; i++) {
+            admitted += admitted(base.forPlan("mid"), "k", 1) + admitted(base, "k", 1);
+        }
+
+        assertThat(admitted).isBetween(1, 4 + 2);
+    }
+
     @ParameterizedTest
     @EnumSource
     void claimsOnOneKeyUnderTwoPlansMustFitBothInEitherOrder(Algorithm algorithm) {

@@ -11,8 +11,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Under a lower limit than it was charged under, the level counts as one capacity at most, so a client that is moved
  * down is not locked out for long. What lies above must not be written off, or switching between two plans would create
  * tokens. So a switch keeps the old level in {@link #other}, where it goes on draining at its own rate, and the next
- * switch starts from the higher of the two. With two limits, each therefore sees at least its own usage. With a third,
- * the lower of the two kept levels is dropped, so the highest level still falls only by draining.
+ * switch starts from the higher of the two. With two limits, each therefore sees at least its own usage. A third limit
+ * drops the lower of the two kept levels. That may have been its own, so it assumes that its reservations are taken too,
+ * and a switch never frees any room.
  */
 abstract class Bucket extends CounterState {
 
@@ -35,15 +36,14 @@ abstract class Bucket extends CounterState {
         if (limit.hasSameRate(chargedUnder)) {
             return this;
         }
-        Bucket seen = cappedBy(limit);
-        Bucket seenOfOther = other == null ? seen : other.cappedBy(limit);
+        long cap = other == null || limit.hasSameRate(other.chargedUnder) ? limit.capacity() : limit.maxAdmitted();
+        Bucket seen = cappedBy(limit, cap);
+        Bucket seenOfOther = other == null ? seen : other.cappedBy(limit, cap);
         return seenOfOther.isAbove(seen) ? seenOfOther : seen;
     }
 
-    private Bucket cappedBy(Limit limit) {
-        return used > limit.capacity() && limit.isLowerThan(chargedUnder)
-                ? level(limit, limit.capacity(), 0)
-                : level(limit, used, credit);
+    private Bucket cappedBy(Limit limit, long cap) {
+        return used > cap && limit.isLowerThan(chargedUnder) ? level(limit, cap, 0) : level(limit, used, credit);
     }
 
     private boolean isAbove(Bucket level) {

@@ -12,8 +12,9 @@ import java.util.concurrent.TimeUnit;
  *
  * @param counters the store's number for the set of counters that this limit applies to
  * @param count the cost admitted per period
+ * @param maxAdmitted the highest usage that admitted requests can reach. For a token bucket it includes reservations.
  * @param maxUsage where usage stops growing, so that nothing overflows
- * @param tolerance how much all instances together may have admitted without telling Redis
+ * @param tolerance the cost that all instances together may have admitted without telling Redis
  */
 public record Limit(
         int counters,
@@ -24,6 +25,7 @@ public record Limit(
         long capacity,
         long maxWait,
         boolean shadow,
+        long maxAdmitted,
         long maxUsage,
         long tolerance,
         OnFailure onFailure) {
@@ -49,29 +51,9 @@ public record Limit(
         if (algorithm.isBucket()) {
             tolerance /= 2; // the other half is slack, as TokenBucket explains
         }
-        long maxUsage = policy.unlimited()
-                ? MAX_USAGE
-                : maxUsage(algorithm, policy.limit(), period, policy.capacity(), maxWait, tolerance);
-        return new Limit(
-                0,
-                policy.name(),
-                algorithm,
-                policy.limit(),
-                period,
-                policy.capacity(),
-                maxWait,
-                policy.shadow(),
-                maxUsage,
-                tolerance,
-                onFailure);
-    }
-
-    private static long maxUsage(
-            Algorithm algorithm, long count, long period, long capacity, long maxWait, long slack) {
-        long reservable = capacity + ExactMath.mulDiv(maxWait, count, period - 1, period);
-        return algorithm.isBucket()
-                ? Math.min(MAX_USAGE, Math.max(reservable, tenYearsOf(count, period)) + slack)
-                : MAX_USAGE;
+        Limit settings = new Limit(
+                0, policy.name(), algorithm, 1, period, 1, maxWait, policy.shadow(), 1, 1, tolerance, onFailure);
+        return policy.unlimited() ? settings : settings.withRate(policy.limit(), policy.capacity());
     }
 
     /** How much a bucket refills in ten years. */
@@ -86,7 +68,18 @@ public record Limit(
 
     public Limit withCounters(int number) {
         return new Limit(
-                number, policy, algorithm, count, period, capacity, maxWait, shadow, maxUsage, tolerance, onFailure);
+                number,
+                policy,
+                algorithm,
+                count,
+                period,
+                capacity,
+                maxWait,
+                shadow,
+                maxAdmitted,
+                maxUsage,
+                tolerance,
+                onFailure);
     }
 
     /** Whether usage under the other limit means the same under this one, so that they share their counters. */
@@ -96,13 +89,29 @@ public record Limit(
 
     public Limit withoutWaiting() {
         return new Limit(
-                counters, policy, algorithm, count, period, capacity, 0, shadow, maxUsage, tolerance, onFailure);
+                counters,
+                policy,
+                algorithm,
+                count,
+                period,
+                capacity,
+                0,
+                shadow,
+                maxAdmitted,
+                maxUsage,
+                tolerance,
+                onFailure);
     }
 
     Limit withRate(long count, long capacity) {
-        long most = maxUsage(algorithm, count, period, capacity, maxWait, tolerance);
+        long reservable = capacity + ExactMath.mulDiv(maxWait, count, period - 1, period);
+        long admitted = algorithm == Algorithm.TOKEN_BUCKET ? Math.min(MAX_USAGE, reservable + tolerance) : capacity;
+        long most = algorithm.isBucket()
+                ? Math.min(MAX_USAGE, Math.max(reservable, tenYearsOf(count, period)) + tolerance)
+                : MAX_USAGE;
         return new Limit(
-                counters, policy, algorithm, count, period, capacity, maxWait, shadow, most, tolerance, onFailure);
+                counters, policy, algorithm, count, period, capacity, maxWait, shadow, admitted, most, tolerance,
+                onFailure);
     }
 
     /** Writes the numbers in which the plans of a policy differ. */
@@ -130,6 +139,7 @@ public record Limit(
                 Math.min(capacity, other.capacity),
                 Math.min(maxWait, other.maxWait),
                 shadow && other.shadow,
+                Math.max(maxAdmitted, other.maxAdmitted),
                 Math.min(maxUsage, other.maxUsage),
                 Math.min(tolerance, other.tolerance),
                 onFailure);

@@ -47,6 +47,7 @@ final class TokenBucket extends Bucket {
         }
         if (fromOther) {
             subtractRest(requireNonNull(other), elapsed, cost);
+            other = other.used == 0 ? null : other;
         }
     }
 

@@ -11,8 +11,9 @@ public sealed interface Adjustment {
      * Usage that this instance admitted by itself. {@link PendingUsage} explains its two parts.
      *
      * @param sequence grows with each report of this instance
+     * @param detached whether it is sent apart from its counter's other reports, and so needs a marker of its own
      */
-    record UsageReport(Limit limit, long sequence, long older, long olderAt, long newer, long newerAt)
+    record UsageReport(Limit limit, long sequence, long older, long olderAt, long newer, long newerAt, boolean detached)
             implements Adjustment {}
 
     /**

@@ -30,11 +30,15 @@ final class BackendDecider {
         List<CachedCounter> counters = new ArrayList<>(requests.size());
         for (CounterRequest request : requests) {
             CachedCounter counter = caches.lock(request.limit(), request.key());
-            boolean staysOnFallback = updater.staysOnFallback(counter);
+            boolean staysOnFallback = updater.staysOnFallback(counter, request.limit());
             List<Adjustment> reports = staysOnFallback ? List.of() : updater.reportsOf(counter);
             counter.unlock();
             if (staysOnFallback) {
-                return failedFuture(new BackendFailure("Redis still lacks usage from an outage", null, null));
+                // Redis is up, so it must still decide the other requests.
+                return failedFuture(
+                        requests.size() > 1
+                                ? new SplitRequiredException()
+                                : new BackendFailure("Redis still lacks usage from an outage", null, null));
             }
             steps.add(new Command.Step(request, counter.key, reports));
             counters.add(counter);

@@ -39,11 +39,14 @@ final class CachedCounter extends CounterEntry {
     /** Whether it is in the {@link FlushQueue}. */
     boolean queued;
 
+    /** Whether it is in no cache, and exists only to report usage from the archive. */
+    boolean detached;
+
     /** Whether the fallback has charged it since Redis last updated it. */
     boolean usedFallback;
 
     /** How many requests the fallback has decided that Redis may yet turn out to have charged. */
-    int lateReplies;
+    int awaitedReplies;
 
     private @Nullable PendingUsage pending;
     private List<Adjustment.UsageReport> reports = List.of();
@@ -82,7 +85,7 @@ final class CachedCounter extends CounterEntry {
 
     /** Whether Redis has just refused a request under this limit, and would still refuse this one. */
     boolean remembersRefusal(Limit limit, long now, long cost) {
-        // Redis sends only enough of a log to answer the cost that was asked for.
+        // Only a log has an exactUntil. Redis sends just enough of a log to answer the cost that was asked for.
         boolean isExact = exactUntil == 0 || (now < exactUntil && cost == refusedCost);
         return Objects.equals(refusedUnder, limit)
                 && isExact
@@ -134,7 +137,7 @@ final class CachedCounter extends CounterEntry {
 
     /** Whether the pending usage must stay where it is for now. */
     boolean holdsPendingBack() {
-        return lateReplies > 0 || reports.size() >= MAX_REPORTS;
+        return awaitedReplies > 0 || reports.size() >= MAX_REPORTS;
     }
 
     /** Turns the pending usage into a report, and returns all the reports that Redis has not acknowledged, oldest first. */
@@ -144,7 +147,8 @@ final class CachedCounter extends CounterEntry {
                 // What has refilled during a long outage is no longer owed.
                 pending.keepAtMost((state.used(pending.limit, now) + pending.scale - 1) / pending.scale);
             }
-            reports = Stream.concat(reports.stream(), Stream.of(pending.toReport(REPORT_SEQUENCE.incrementAndGet())))
+            reports = Stream.concat(
+                            reports.stream(), Stream.of(pending.toReport(REPORT_SEQUENCE.incrementAndGet(), detached)))
                     .toList();
             pending = null;
         }
@@ -194,7 +198,7 @@ final class CachedCounter extends CounterEntry {
 
     @Override
     protected boolean isBusy() {
-        return queued || lateReplies > 0 || !reports.isEmpty();
+        return queued || awaitedReplies > 0 || !reports.isEmpty();
     }
 
     @Override

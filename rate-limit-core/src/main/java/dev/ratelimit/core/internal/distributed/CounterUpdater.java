@@ -1,5 +1,7 @@
 package dev.ratelimit.core.internal.distributed;
 
+import dev.ratelimit.core.OnFailure;
+import dev.ratelimit.core.internal.algorithm.Limit;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -50,18 +52,19 @@ final class CounterUpdater {
 
     private void update(CachedCounter locked, Command command, int step, Reply reply) {
         locked.acknowledge(command.steps().get(step).adjustments());
-        if (!staysOnFallback(locked)) {
+        if (!staysOnFallback(locked, command.steps().get(step).request().limit())) {
             locked.update(command, step, reply);
         }
     }
 
     /**
-     * A counter that has used the fallback stays on it while Redis lacks part of its usage, or its client could use that part
+     * A counter that has used its share stays on the fallback while Redis lacks part of its usage, or its client could use that part
      * again. That is so while this instance cannot report, and just after an outage, until the others have written back.
      */
-    boolean staysOnFallback(CachedCounter locked) {
+    boolean staysOnFallback(CachedCounter locked, Limit limit) {
         int shard = connection.shardOf(locked.key);
         return locked.usedFallback
+                && limit.onFailure() == OnFailure.LOCAL
                 && (connection.awaitsWriteBack(shard)
                         || locked.holdsPendingBack()
                         || (connection.takesOneKeyOnly(shard) && locked.hasUsageToReport()));

@@ -114,9 +114,17 @@ public final class DistributedStore implements Store {
                         failure, operation, requests, () -> fallback.decide(shard, operation, requests));
             }
             return Futures.unwrap(thrown) instanceof SplitRequiredException
-                    ? decideInRedis(operation, requests, deadline)
+                    ? decideOneByOne(operation, requests, deadline)
                     : failedFuture(thrown);
         });
+    }
+
+    private CompletableFuture<List<Outcome>> decideOneByOne(
+            Operation operation, List<CounterRequest> requests, long deadline) {
+        List<List<CounterRequest>> parts = requests.stream().map(List::of).toList();
+        return parts.size() == 1
+                ? decideInRedis(operation, requests, deadline)
+                : new MultiPartDecision(connection, this::decideInRedis, requests, parts, deadline).run(operation);
     }
 
     private Collection<List<CounterRequest>> splitIntoCommands(List<CounterRequest> requests) {

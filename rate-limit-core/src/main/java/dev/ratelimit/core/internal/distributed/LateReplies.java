@@ -52,7 +52,7 @@ final class LateReplies {
             return fallback.get();
         }
         List<CachedCounter> counters = caches.withLocked(requests, locked -> {
-            locked.forEach(counter -> counter.lateReplies++);
+            locked.forEach(counter -> counter.awaitedReplies++);
             return locked;
         });
         CompletableFuture<Optional<Reply>> reply = connection.awaitLate(lateReply);
@@ -88,7 +88,7 @@ final class LateReplies {
             if (inRedis.isPresent() && local != null) {
                 counter.cancelPending(local);
             }
-            counter.lateReplies--;
+            counter.awaitedReplies--;
             queue.addIfNeeded(counter);
         });
         if (inRedis.isPresent() && local == null && Receipts.hasRefunds(request.limit())) {

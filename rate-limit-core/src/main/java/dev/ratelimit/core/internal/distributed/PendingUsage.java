@@ -65,8 +65,8 @@ final class PendingUsage {
         }
     }
 
-    Adjustment.UsageReport toReport(long sequence) {
-        return new Adjustment.UsageReport(limit, sequence, older, olderAt, newer, newerAt);
+    Adjustment.UsageReport toReport(long sequence, boolean detached) {
+        return new Adjustment.UsageReport(limit, sequence, older, olderAt, newer, newerAt, detached);
     }
 
     void write(ByteBuffer out) {

@@ -35,7 +35,9 @@ final class Receipts {
                 return completedFuture(null);
             }
             if (!counter.lock()) {
-                return counter.wasArchived() ? refundInBackend(limit, key, charge, true) : completedFuture(null);
+                return caches.stillHolds(counter, limit, charge.chargedAt())
+                        ? refundInBackend(limit, key, charge, true)
+                        : completedFuture(null);
             }
             boolean withdrawn =
                     counter.withdraw(chargedTo, limit, connection.now(connection.shardOf(counter.key)), charge);

@@ -79,7 +79,10 @@ final class UsageFlusher {
         if (archivesHaveMore && room > 0) {
             List<CachedCounter> taken =
                     caches.takeUnreported(room, counter -> !connection.breaker.isDown(connection.shardOf(counter.key)));
-            taken.forEach(counter -> counter.ifCached(() -> queue.addIfNeeded(counter)));
+            taken.forEach(counter -> counter.ifCached(() -> {
+                counter.detached = true;
+                queue.addIfNeeded(counter);
+            }));
             fromArchives.addAll(taken);
             archivesHaveMore = taken.size() >= room;
         }

@@ -33,7 +33,7 @@ final class CommandBatch {
     private static final byte REFUND = 1;
 
     private static final int COMMAND_BYTES = 1 + 2 * Integer.BYTES;
-    private static final int LIMIT_BYTES = 1 + 4 * Double.BYTES;
+    private static final int LIMIT_BYTES = 1 + 5 * Double.BYTES;
     private static final int STEP_BYTES = 2 + LIMIT_BYTES + 3 * Double.BYTES;
     private static final int ADJUSTMENT_BYTES = 1 + LIMIT_BYTES + 5 * Double.BYTES;
 
@@ -91,8 +91,11 @@ final class CommandBatch {
                 byte[] counter = format.counter(step.request().limit(), step.key());
                 keys[next++] = counter;
                 for (Adjustment adjustment : step.adjustments()) {
-                    keys[next++] = adjustment instanceof Adjustment.UsageReport
-                            ? format.lastReport(adjustment.limit(), step.key(), instance)
+                    keys[next++] = adjustment instanceof Adjustment.UsageReport report
+                            ? format.lastReport(
+                                    report.limit(),
+                                    step.key(),
+                                    report.detached() ? instance + "-" + report.sequence() : instance)
                             : oneKeyOnly ? counter : format.newRefund(step.key());
                 }
             }
@@ -136,7 +139,13 @@ final class CommandBatch {
     }
 
     private static void writeLimit(ByteBuffer out, Limit limit) {
-        write(out.put(codeOf(limit.algorithm())), limit.count(), limit.period(), limit.capacity(), limit.maxUsage());
+        write(
+                out.put(codeOf(limit.algorithm())),
+                limit.count(),
+                limit.period(),
+                limit.capacity(),
+                limit.maxAdmitted(),
+                limit.maxUsage());
     }
 
     @SuppressWarnings("EnumOrdinal") // the script ships in the same jar, and none of this is stored

@@ -26,6 +26,8 @@ final class CounterArchive {
     /** The quarter that has used least is forgotten out of at least this many counters. */
     private static final int SAMPLE_SIZE = 16;
 
+    private static final double NEARLY_ALL = 0.9;
+
     private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
 
     /** It is secret, so that nobody can choose a key with a victim's fingerprint. */
@@ -98,14 +100,14 @@ final class CounterArchive {
         return withUsage;
     }
 
-    /** How much the client has used, doubled if it is being refused. Usage that Redis lacks is worth more than any other. */
+    /** Clients at their limit come first, then usage that Redis lacks. Within those, it is the usage, doubled by a refusal. */
     private double worthOf(RecordTable.Row row, Limit base, long now) {
         CounterState state = stateOf(row);
         double used = state.usedFraction(now) * ((row.flags() & REFUSED) != 0 ? 2 : 1);
         if (used == 0 && state.replenishedAt(base) <= now) {
             return -1;
         }
-        return used / (1 + used) + ((row.flags() & UNREPORTED) != 0 ? 1 : 0);
+        return used / (1 + used) + (used > NEARLY_ALL ? 2 : 0) + ((row.flags() & UNREPORTED) != 0 ? 1 : 0);
     }
 
     /** Drops the replenished counters of one page. Sweep the pages from the last to the first, since the last may go. */

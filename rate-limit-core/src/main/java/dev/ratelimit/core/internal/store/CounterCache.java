@@ -23,6 +23,9 @@ final class CounterCache<E extends CounterEntry> {
     /** The policy's own limit. */
     volatile Limit base;
 
+    /** When a key was last reset. */
+    volatile long resetAt = Long.MIN_VALUE;
+
     final CounterArchive archive;
 
     private final MemoryBudget budget;

@@ -151,9 +151,18 @@ public final class CounterCacheManager<E extends CounterEntry> {
     }
 
     public void reset(Limit limit, String key) {
+        cacheOf(limit).resetAt = time.epochMicros();
         String shortKey = shorten(key);
         E entry = lock(limit, key);
         locked(() -> cacheOf(limit).remove(shortKey, entry, false));
+    }
+
+    /**
+     * Whether a charge on a retired entry can still be refunded through its key. The archive does not know which keys were
+     * reset, so any reset in the policy since the charge counts.
+     */
+    public boolean stillHolds(E retired, Limit limit, long chargedAt) {
+        return retired.archived && cacheOf(limit).resetAt < chargedAt;
     }
 
     public void clear() {
@@ -161,6 +170,7 @@ public final class CounterCacheManager<E extends CounterEntry> {
     }
 
     private void clear(CounterCache<E> cache) {
+        cache.resetAt = time.epochMicros();
         cache.entries().forEach((shortKey, entry) -> {
             if (entry.lock()) {
                 locked(() -> cache.remove(shortKey, entry, false));

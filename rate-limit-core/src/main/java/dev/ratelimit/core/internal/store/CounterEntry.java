@@ -37,7 +37,9 @@ public class CounterEntry {
     /** Whether its client was refused since it was last loaded into the cache. */
     boolean refused;
 
-    private boolean archived;
+    /** Whether it was retired to the archive. Otherwise a retired entry was reset or replenished. */
+    boolean archived;
+
     private volatile int lock;
 
     public CounterEntry(CounterState state) {
@@ -78,11 +80,6 @@ public class CounterEntry {
     final void retire(boolean archived) {
         this.archived = archived;
         lock = RETIRED;
-    }
-
-    /** Whether a retired entry's usage lives on, to be found again by its key. If not, it was reset or replenished. */
-    public final boolean wasArchived() {
-        return archived;
     }
 
     /** Notes the outcome of a request, and returns it. A client that is being refused is the last to be forgotten. */

@@ -110,7 +110,8 @@ public final class LocalStore implements Store {
 
         @Override
         public CompletableFuture<?> refund(Limit limit, String key, Outcome charge) {
-            LocalEntry entry = lock() ? this : wasArchived() ? caches.lock(limit, key) : null;
+            LocalEntry entry =
+                    lock() ? this : caches.stillHolds(this, limit, charge.chargedAt()) ? caches.lock(limit, key) : null;
             if (entry != null) {
                 try {
                     entry.state.refund(limit, time.epochMicros(), charge.chargedAt(), charge.charged());

@@ -13,7 +13,8 @@ local function bucketExtras(setLevel)
   end
 
   local function cappedBy(c, b)
-    return b.used > c.capacity and isLower(c, b) and { used = c.capacity, extra = 0 } or b
+    local cap = c.other and not hasSameRate(c, c.other) and c.maxAdmitted or c.capacity
+    return b.used > cap and isLower(c, b) and { used = cap, extra = 0 } or b
   end
 
   local function switchLimit(c, count, capacity)
@@ -43,6 +44,7 @@ local function bucketExtras(setLevel)
     end
     if holdsCharge(c, time) and c.other and hasSameRate(c.other, c.chargedUnder) then
       subtractRest(c, c.other, cost, time)
+      c.other = c.other.used > 0 and c.other or nil
     end
   end
 

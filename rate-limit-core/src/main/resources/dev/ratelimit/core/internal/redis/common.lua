@@ -1,7 +1,7 @@
 -- This file, the algorithms and decide.lua are joined into one script.
 --
 -- Every number is a whole one below 2^53, so a double holds it exactly. Times are in microseconds.
--- A counter `c` is a table with its limit (count, period, capacity, maxUsage) and its state. It starts out
+-- A counter `c` is a table with its limit (the numbers of Limit.java) and its state. It starts out
 -- empty. Each algorithm has these functions:
 --   load(c)                 reads the state and brings it to c.at, the later of now and the last charge
 --   level(c)                returns the usage rounded up, and the credit in 1/period that the rounding added

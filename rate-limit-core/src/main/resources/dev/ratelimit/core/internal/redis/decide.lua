@@ -9,12 +9,13 @@ local algorithms = {}
 local argument, position, keyIndex = ARGV[1], 1, 0
 local reply = { pack('>d', now) }
 
-local function newCounter(key, code, count, period, capacity, maxUsage, cost, asked, shadow)
+local function newCounter(key, code, count, period, capacity, maxAdmitted, maxUsage, cost, asked)
   local algorithm = algorithms[code] or makers[code + 1]()
   algorithms[code] = algorithm
   return {
-    key = key, algorithm = algorithm, count = count, period = period, capacity = capacity, maxUsage = maxUsage,
-    at = now, used = 0, extra = 0, cost = cost, asked = asked, shadow = shadow,
+    key = key, algorithm = algorithm, count = count, period = period, capacity = capacity,
+    maxAdmitted = maxAdmitted, maxUsage = maxUsage, at = now, used = 0, extra = 0,
+    cost = cost, asked = asked,
   }
 end
 
@@ -50,20 +51,20 @@ local function applyAdjustment(key)
     end
   end
 
-  local code, count, period, capacity, maxUsage, kind, a, b, c, d, e, after =
-    unpack('>BddddBddddd', argument, position)
-  position, keyIndex = after, keyIndex + 1
+  local code, count, period, capacity, maxAdmitted, maxUsage, kind, numbersAt = unpack('>BdddddB', argument, position)
+  position, keyIndex = numbersAt + 5 * 8, keyIndex + 1
+  local c = newCounter(key, code, count, period, capacity, maxAdmitted, maxUsage)
   local apply = kind == USAGE_REPORT and applyReport or applyRefund
-  apply(newCounter(key, code, count, period, capacity, maxUsage), KEYS[keyIndex], a, b, c, d, e)
+  apply(c, KEYS[keyIndex], unpack('>ddddd', argument, numbersAt))
 end
 
 -- Reads the next step, applies its adjustments, and loads its counter.
 local function beginStep(operation)
-  local code, count, period, capacity, maxUsage, cost, ceiling, fraction, shadow, adjustments, after =
-    unpack('>BdddddddBB', argument, position)
+  local code, count, period, capacity, maxAdmitted, maxUsage, cost, ceiling, fraction, shadow, adjustments, after =
+    unpack('>BddddddddBB', argument, position)
   position, keyIndex = after, keyIndex + 1
   local asked = operation == CHARGE and 1 or cost
-  local c = newCounter(KEYS[keyIndex], code, count, period, capacity, maxUsage, cost, asked, shadow == 1)
+  local c = newCounter(KEYS[keyIndex], code, count, period, capacity, maxAdmitted, maxUsage, cost, asked)
   for _ = 1, adjustments do
     applyAdjustment(c.key)
   end
@@ -72,7 +73,7 @@ local function beginStep(operation)
   else
     c.algorithm.load(c)
   end
-  return c, ceiling, fraction
+  return c, ceiling, fraction, shadow == 1
 end
 
 -- Adds the step's result to the reply, charges its cost that many times, and saves the counter.
@@ -94,11 +95,11 @@ end
 local function acquire(steps, requests)
   local counters, admitted = {}, requests
   for i = 1, steps do
-    local c, ceiling, fraction = beginStep(ACQUIRE)
+    local c, ceiling, fraction, shadow = beginStep(ACQUIRE)
     local level, credit = c.algorithm.level(c)
     local spare = ceiling - level + (fraction + credit >= c.period and 1 or 0)
     c.room = spare < 0 and 0 or spare >= (requests - 1) * c.cost and requests or divide(spare, c.cost) + 1
-    if c.room < admitted and not c.shadow then
+    if c.room < admitted and not shadow then
       admitted = c.room
     end
     counters[i] = c

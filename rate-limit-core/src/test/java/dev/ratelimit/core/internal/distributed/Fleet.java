@@ -23,6 +23,7 @@ final class Fleet {
     final SimulatedRedis redis;
     final List<RateLimiter> limiters = new ArrayList<>();
 
+    final List<RateLimiters> instances = new ArrayList<>();
     private final List<DistributedStore> stores = new ArrayList<>();
     private final Policy policy;
     private final Duration timeout;
@@ -46,11 +47,12 @@ final class Fleet {
     RateLimiter join() {
         DistributedSettings sharing = new DistributedSettings(timeout, OnFailure.LOCAL, 0, ofMillis(100), 1);
         DistributedStore store = new DistributedStore(redis.new Connection(), sharing, time, 1 << 20, scheduler);
-        RateLimiter limiter = RateLimiters.builder()
+        RateLimiters instance = RateLimiters.builder()
                 .policy(policy)
                 .store((clock, size) -> store)
-                .build()
-                .get(policy.name());
+                .build();
+        RateLimiter limiter = instance.get(policy.name());
+        instances.add(instance);
         stores.add(store);
         limiters.add(limiter);
         return limiter;

@@ -12,8 +12,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
@@ -22,6 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -193,6 +196,41 @@ class SimulationTest {
         assertThat(admitted).isGreaterThanOrEqualTo(Math.min(limit, calls.size()) * 9L / 10);
         assertThat(fleet.redis.totalCharged()).isBetween(admitted, admitted + fleet.redis.lostCharges);
         System.out.printf("simulation: slow n=%d limit %d: admitted %d of %d%n", size, limit, admitted, calls.size());
+    }
+
+    @Test
+    void aFloodDuringAnOutageDoesNotFreeAClientThatHadReachedItsLimit() {
+        Fleet fleet = new Fleet(policy(FIXED_WINDOW, 10, ofDays(1)).build(), 1, Fault.NONE);
+        RateLimiter limiter = fleet.limiters.get(0);
+        limiter.tryAcquire("spent", 10);
+        fleet.redis.down = true;
+
+        IntStream.range(0, 100_000).forEach(i -> limiter.tryAcquire("k" + i));
+
+        assertThat(admitted(limiter, "spent", 1)).isZero();
+    }
+
+    @Test
+    void whenRedisIsBackOnlyTheClientsShareStillApplies() {
+        Fleet fleet = new Fleet(policy(FIXED_WINDOW, 100, ofDays(1)).build(), 2, Fault.NONE);
+        RateLimiters instance = fleet.instances.get(0);
+        instance.update(policy("strict", FIXED_WINDOW, 100, ofDays(1))
+                .onFailure(OnFailure.REFUSE)
+                .build());
+        instance.update(policy("open", FIXED_WINDOW, 5, ofDays(1))
+                .onFailure(OnFailure.ALLOW)
+                .build());
+        fleet.redis.down = true;
+        admitted(instance.get("p"), "k", 3);
+        instance.get("strict").charge("k", 1);
+        instance.get("open").charge("k", 5);
+        fleet.redis.down = false;
+        fleet.run(500, () -> {});
+
+        assertThat(instance.tryAcquireAll(
+                        instance.get("p").claim("k", 1), instance.get("strict").claim("k", 1)))
+                .allMatch(Decision::allowed);
+        assertThat(admitted(instance.get("open"), "k", 1)).isZero();
     }
 
     /** The exact algorithm, as a judge of what was admitted. */

@@ -255,6 +255,20 @@ class MemoryTest {
         assertThat(limiter.peek("k").remaining()).isOne();
     }
 
+    @ParameterizedTest
+    @EnumSource
+    void aResetVoidsTheRefundsOfACompactedClient(Algorithm algorithm) {
+        RateLimiter limiter = limiter(yearly("p", algorithm, 10));
+        Decision before = limiter.tryAcquire("k", 10);
+        flood(limiter, "other", 20_000, 1);
+
+        limiter.reset("k");
+        limiter.tryAcquire("k", 10);
+        limiter.refund(before);
+
+        assertThat(limiter.peek("k").remaining()).isZero();
+    }
+
     @Test
     void compactedClientsGoWhenTheyAreReplenishedOrReset() {
         RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 1, ofMinutes(1)));

@@ -13,12 +13,12 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** Takes claims to the store and makes decisions of its outcomes, for the blocking and the asynchronous API. */
-final class Decider {
+final class ClaimProcessor {
 
     private final Store store;
     private volatile Consumer<Decision> listeners = decision -> {};
 
-    Decider(Store store) {
+    ClaimProcessor(Store store) {
         this.store = store;
     }
 
@@ -43,7 +43,7 @@ final class Decider {
 
     /**
      * Acquires without waiting, and lets {@code finish} complete the caller's future with the decisions. If that future
-     * ends in any other way, as when it is cancelled, the caller will never use what was charged, so it is refunded.
+     * fails or is cancelled, the caller will never use what was charged, so it is refunded.
      */
     @SuppressWarnings("FutureReturnValueIgnored") // the caller's future gets every result and failure
     <T> CompletableFuture<T> acquireAsync(List<Claim> claims, BiConsumer<List<Decision>, CompletableFuture<T>> finish) {
