@@ -35,10 +35,13 @@ final class CachedDecider {
 
     /** Returns nothing if Redis must decide. */
     Optional<Outcome> tryAcquire(CounterRequest request) {
-        CachedCounter counter; long now;
-do { counter = caches.entry(request.limit(), request.key()); now = nowOf(counter); // outside the lock, because reading the clock costs as much as deciding
-} while (!counter.lock());
-try {
+        CachedCounter counter;
+        long now;
+        do {
+            counter = caches.entry(request.limit(), request.key());
+            now = nowOf(counter); // outside the lock, because reading the clock costs as much as deciding
+        } while (!counter.lock());
+        try {
             Answer answer = answer(request, counter, now);
             return answer == Answer.ASK_REDIS
                     ? Optional.empty()
