@@ -76,7 +76,7 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
                 throw new InvalidRateLimitConfigurationException(
                         location,
                         "exclude-paths, methods and before-authentication do nothing without paths",
-                        "Add paths, such as /**, or remove them");
+                        properties.failedLogins() ? "Remove them" : "Add paths, such as /**, or remove them");
             }
         } else if (paths.isEmpty()) {
             throw new InvalidRateLimitConfigurationException(

@@ -211,6 +211,9 @@ class InvalidConfigurationTest {
             key=client | p.key: failed-logins needs a key
             key=ip + ip | p.key: failed-logins needs a key
             key=ip; paths=/login | Remove paths
+            key=ip; methods=POST | Remove them
+            key=ip; when=hasRole('USER') | nobody has logged in yet
+            key=username + authentication.name | nobody has logged in yet
             key=ip; cost=2 | Remove cost
             key=ip; refund-when=true | Remove refund-when
             key=ip; algorithm=leaky-bucket | cannot hold

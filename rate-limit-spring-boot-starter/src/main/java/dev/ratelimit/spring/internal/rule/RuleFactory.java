@@ -54,6 +54,12 @@ public final class RuleFactory {
                     "failed-logins needs a key that is known before the user has logged in",
                     "Set it to ip, username, or an expression that uses username");
         }
+        if (definition.failedLogins() && rule.usesUser()) {
+            throw new InvalidRateLimitConfigurationException(
+                    "rate-limit.policies." + policy,
+                    "its key, plan or condition needs the user, but nobody has logged in yet when a password is checked",
+                    "Use ip, username or the request instead");
+        }
         if (rule.mayRefund()) {
             anyNeedsCompletion = true;
         }

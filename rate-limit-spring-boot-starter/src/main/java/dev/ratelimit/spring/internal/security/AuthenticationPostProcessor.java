@@ -10,6 +10,7 @@ import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.security.authentication.AuthenticationManager;
+import org.springframework.security.authentication.AuthenticationManagerResolver;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
@@ -48,7 +49,8 @@ public final class AuthenticationPostProcessor implements BeanPostProcessor {
 
     private static boolean holdsManager(Field field) {
         Class<?> owner = field.getDeclaringClass();
-        return field.getType() == AuthenticationManager.class
+        return (field.getType() == AuthenticationManager.class
+                        || field.getType() == AuthenticationManagerResolver.class)
                 && !Modifier.isStatic(field.getModifiers())
                 && !owner.isRecord()
                 && !owner.isHidden();
@@ -57,10 +59,18 @@ public final class AuthenticationPostProcessor implements BeanPostProcessor {
     /** The filters take their manager in the constructor, and most have no way to replace it. */
     private void limit(Object filter, Field field) throws IllegalAccessException {
         ReflectionUtils.makeAccessible(field);
-        Object manager = field.get(filter);
-        if (manager != null) {
-            field.set(filter, limited(manager));
+        Object held = field.get(filter);
+        if (held != null) {
+            field.set(
+                    filter,
+                    field.getType() == AuthenticationManager.class
+                            ? limited(held)
+                            : limitedResolver((AuthenticationManagerResolver<?>) held));
         }
+    }
+
+    private <C> AuthenticationManagerResolver<C> limitedResolver(AuthenticationManagerResolver<C> resolver) {
+        return context -> interceptor.around(resolver.resolve(context));
     }
 
     private Object limited(Object manager) {

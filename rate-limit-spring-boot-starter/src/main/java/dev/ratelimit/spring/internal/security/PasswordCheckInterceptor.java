@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.spring.internal.rule.LoginLimiter;
 import dev.ratelimit.spring.internal.rule.RequestView;
+import dev.ratelimit.spring.internal.rule.UnknownCallerException;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
@@ -13,6 +14,7 @@ import org.springframework.security.authentication.AuthenticationServiceExceptio
 import org.springframework.security.authentication.CredentialsExpiredException;
 import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.security.authentication.password.CompromisedPasswordException;
+import org.springframework.security.core.Authentication;
 
 /** Runs each name-and-password authentication of an {@link AuthenticationManager} as an attempt of the {@link LoginLimiter}. */
 record PasswordCheckInterceptor(Supplier<LoginLimiter> logins, RequestView.Source requests)
@@ -23,17 +25,25 @@ record PasswordCheckInterceptor(Supplier<LoginLimiter> logins, RequestView.Sourc
 
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-        if (!call.getMethod().getName().equals("authenticate")
-                || call.getArguments().length != 1
-                || !(call.getArguments()[0] instanceof UsernamePasswordAuthenticationToken token)
-                || CHECKING.get() != null) {
-            return call.proceed();
+        boolean authenticates = call.getMethod().getName().equals("authenticate") && call.getArguments().length == 1;
+        return authenticates ? limit(call.getArguments()[0], call::proceed) : call.proceed();
+    }
+
+    /** Limits a manager without a proxy, for one that is found anew for each request. */
+    @SuppressWarnings("NullAway") // the result is null only where the manager returns null itself
+    AuthenticationManager around(AuthenticationManager manager) {
+        return token -> (Authentication) limit(token, () -> manager.authenticate(token));
+    }
+
+    private <E extends Throwable> @Nullable Object limit(@Nullable Object authentication, Check<E> check) throws E {
+        if (!(authentication instanceof UsernamePasswordAuthenticationToken token) || CHECKING.get() != null) {
+            return check.run();
         }
-        LoginLimiter.Attempt attempt = logins.get().begin(requireNonNullElse(token.getName(), ""), requests.current());
+        LoginLimiter.Attempt attempt = begin(requireNonNullElse(token.getName(), ""));
         boolean wrong = true;
         CHECKING.set(true);
         try {
-            Object result = call.proceed();
+            Object result = check.run();
             wrong = result == null;
             return result;
         } catch (AuthenticationServiceException | CredentialsExpiredException | CompromisedPasswordException e) {
@@ -43,5 +53,22 @@ record PasswordCheckInterceptor(Supplier<LoginLimiter> logins, RequestView.Sourc
             CHECKING.remove();
             attempt.end(wrong);
         }
+    }
+
+    private LoginLimiter.Attempt begin(String username) {
+        try {
+            return logins.get().begin(username, requests.current());
+        } catch (UnknownCallerException e) {
+            throw new IllegalStateException(
+                    "Failed logins are limited, but " + e.getMessage()
+                            + ". Check the password on the request's thread or through @Async, or write key: username.",
+                    e);
+        }
+    }
+
+    @FunctionalInterface
+    private interface Check<E extends Throwable> {
+        @Nullable
+        Object run() throws E;
     }
 }

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.security;
 import static java.time.Duration.ofDays;
 import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.Keys;
@@ -39,6 +40,9 @@ import org.springframework.security.core.userdetails.UsernameNotFoundException;
 import org.springframework.security.crypto.password.PasswordEncoder;
 import org.springframework.security.oauth2.jwt.BadJwtException;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.authentication.AuthenticationFilter;
+import org.springframework.security.web.authentication.www.BasicAuthenticationConverter;
+import org.springframework.security.web.authentication.www.BasicAuthenticationFilter;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RestController;
@@ -68,7 +72,7 @@ class FailedLoginTest {
 
     record Credentials(String name, String password) {}
 
-    /** Three filter chains, of which the last has an authentication manager that is not a bean. */
+    /** Four filter chains, of which the last two have authentication managers that are not beans. */
     @RestController
     static class Logins {
 
@@ -123,6 +127,18 @@ class FailedLoginTest {
 
         @Bean
         @Order(3)
+        static SecurityFilterChain resolved(HttpSecurity http, UserDetailsService users, Passwords passwords) {
+            DaoAuthenticationProvider provider = new DaoAuthenticationProvider(users);
+            provider.setPasswordEncoder(passwords);
+            AuthenticationFilter filter =
+                    new AuthenticationFilter(new ProviderManager(provider), new BasicAuthenticationConverter());
+            return http.securityMatcher("/resolved")
+                    .addFilterBefore(filter, BasicAuthenticationFilter.class)
+                    .build();
+        }
+
+        @Bean
+        @Order(4)
         static SecurityFilterChain own(HttpSecurity http, UserDetailsService users, Passwords passwords) {
             DaoAuthenticationProvider provider = new DaoAuthenticationProvider(users);
             provider.setPasswordEncoder(passwords);
@@ -215,6 +231,21 @@ class FailedLoginTest {
                 .doesNotContain(429);
         assertThat(APP.statuses(5, "/api/x", Secured.basic("nobody", "wrong")))
                 .containsExactly(401, 401, 401, 401, 429);
+    }
+
+    @Test
+    void aManagerThatAFilterResolvesIsLimitedToo() {
+        assertThat(APP.statuses(5, "/resolved", Secured.basic("ann", "wrong")))
+                .containsExactly(401, 401, 401, 401, 429);
+    }
+
+    @Test
+    void aCheckOutsideAnyRequestNamesTheFix() {
+        AuthenticationManager manager = APP.bean(AuthenticationManager.class);
+
+        assertThatThrownBy(() ->
+                        manager.authenticate(UsernamePasswordAuthenticationToken.unauthenticated("ann", "secret")))
+                .hasMessageContainingAll("'address'", "request's thread", "key: username");
     }
 
     @Test
