@@ -1,6 +1,7 @@
 package dev.ratelimit.core.internal.distributed;
 
 import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.support.HashedKey;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /** Estimates each shard's clock from its replies, so that this instance and Redis agree on where windows end. */

@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.support.Futures;
+import dev.ratelimit.core.internal.support.HashedKey;
 import dev.ratelimit.core.internal.support.Scheduler;
 import java.time.Duration;
 import java.util.Optional;

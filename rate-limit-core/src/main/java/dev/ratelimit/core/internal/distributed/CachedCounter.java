@@ -6,6 +6,7 @@ import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterEntry;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.support.HashedKey;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;

@@ -2,6 +2,7 @@ package dev.ratelimit.core.internal.distributed;
 
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.support.HashedKey;
 import java.util.List;
 
 /** One operation on one or more counters of the same shard, as it is sent to the backend. */

@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.distributed;
 
+import dev.ratelimit.core.internal.support.HashedKey;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 

@@ -9,6 +9,7 @@ import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.support.Futures;
+import dev.ratelimit.core.internal.support.HashedKey;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

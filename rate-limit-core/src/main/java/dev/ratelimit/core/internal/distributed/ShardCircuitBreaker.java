@@ -1,6 +1,7 @@
 package dev.ratelimit.core.internal.distributed;
 
 import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.support.HashedKey;
 import java.util.Collections;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;

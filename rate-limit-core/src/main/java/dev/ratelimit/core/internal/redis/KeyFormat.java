@@ -2,19 +2,16 @@ package dev.ratelimit.core.internal.redis;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.internal.algorithm.Limit;
-import dev.ratelimit.core.internal.distributed.HashedKey;
+import dev.ratelimit.core.internal.support.HashedKey;
 import java.nio.charset.StandardCharsets;
-import java.util.HexFormat;
 import java.util.UUID;
 
 /** The names of the Redis keys, in format version 1. The part in braces chooses the Cluster slot. */
 record KeyFormat(String prefix) {
 
-    private static final HexFormat HEX = HexFormat.of();
-
     byte[] counter(Limit limit, HashedKey key) {
         return bytes(prefix + ":v1:{" + key.group() + "}:" + limit.policy() + ":" + tagOf(limit.algorithm()) + ":"
-                + limit.period() + ":" + hex(key));
+                + limit.period() + ":" + key.hex());
     }
 
     /** Holds the sequence number of the last usage report that an instance has made for a counter. */
@@ -27,7 +24,7 @@ record KeyFormat(String prefix) {
                         limit.policy(),
                         tagOf(limit.algorithm()),
                         Long.toString(limit.period()),
-                        hex(key)));
+                        key.hex()));
     }
 
     /** A new name for the key that marks one refund as done. */
@@ -57,10 +54,6 @@ record KeyFormat(String prefix) {
             case TOKEN_BUCKET -> "tb";
             case LEAKY_BUCKET -> "lb";
         };
-    }
-
-    private static String hex(HashedKey key) {
-        return HEX.toHexDigits(key.high()) + HEX.toHexDigits(key.low());
     }
 
     static String text(byte[] bytes) {

@@ -5,10 +5,10 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.ratelimit.core.internal.distributed.Command;
 import dev.ratelimit.core.internal.distributed.CounterBackend;
-import dev.ratelimit.core.internal.distributed.HashedKey;
 import dev.ratelimit.core.internal.distributed.Reply;
 import dev.ratelimit.core.internal.distributed.SplitRequiredException;
 import dev.ratelimit.core.internal.support.Futures;
+import dev.ratelimit.core.internal.support.HashedKey;
 import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
 import java.util.List;

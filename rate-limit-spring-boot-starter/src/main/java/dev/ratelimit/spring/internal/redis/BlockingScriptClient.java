@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.internal.redis;
 
-import dev.ratelimit.core.internal.distributed.HashedKey;
+import dev.ratelimit.core.internal.support.HashedKey;
 import dev.ratelimit.core.internal.redis.ScriptClient;
 import java.time.Duration;
 import java.util.Arrays;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.Race;
-import dev.ratelimit.core.internal.distributed.HashedKey;
+import dev.ratelimit.core.internal.support.HashedKey;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisCluster;

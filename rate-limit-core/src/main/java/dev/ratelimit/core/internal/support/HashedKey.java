@@ -1,7 +1,7 @@
-package dev.ratelimit.core.internal.distributed;
+package dev.ratelimit.core.internal.support;
 
-import dev.ratelimit.core.internal.support.KeyDigest;
 import java.nio.ByteBuffer;
+import java.util.HexFormat;
 
 /** The first 128 bits of a key's digest. Redis sees only this, never the key's text. */
 public record HashedKey(long high, long low) {
@@ -14,8 +14,16 @@ public record HashedKey(long high, long low) {
         return new HashedKey(digest.getLong(), digest.getLong());
     }
 
-    static HashedKey firstOf(int group) {
+    public static HashedKey firstOf(int group) {
         return new HashedKey((long) group << 58, 0);
+    }
+
+    public static HashedKey parse(String hex) {
+        return new HashedKey(HexFormat.fromHexDigitsToLong(hex, 0, 16), HexFormat.fromHexDigitsToLong(hex, 16, 32));
+    }
+
+    public String hex() {
+        return HexFormat.of().toHexDigits(high) + HexFormat.of().toHexDigits(low);
     }
 
     public int group() {
