@@ -2,7 +2,6 @@ package dev.ratelimit.sample.playground;
 
 import dev.ratelimit.core.Algorithm;
 import java.util.List;
-import java.util.stream.Stream;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestParam;
@@ -14,12 +13,20 @@ class PlaygroundController {
 
     private static final int LARGEST = 30;
 
+    /** The algorithms that have a timeline, in the order of the page. */
+    private static final List<Algorithm> ALGORITHMS = List.of(
+            Algorithm.FIXED_WINDOW,
+            Algorithm.SLIDING_WINDOW_LOG,
+            Algorithm.SLIDING_WINDOW_COUNTER,
+            Algorithm.TOKEN_BUCKET,
+            Algorithm.LEAKY_BUCKET);
+
     @GetMapping("/playground")
     List<Timeline> timelines(@RequestParam int limit, @RequestParam int burst, @RequestParam Shape shape) {
         if (Math.min(limit, burst) < 1 || Math.max(limit, burst) > LARGEST) {
             throw new ResponseStatusException(HttpStatus.BAD_REQUEST, "limit and burst must be from 1 to " + LARGEST);
         }
-        return Stream.of(Algorithm.values())
+        return ALGORITHMS.stream()
                 .map(algorithm -> Timeline.of(algorithm, limit, burst, shape))
                 .toList();
     }

@@ -1,7 +1,7 @@
 package dev.ratelimit.spring.internal.redis;
 
-import dev.ratelimit.core.internal.support.HashedKey;
 import dev.ratelimit.core.internal.redis.ScriptClient;
+import dev.ratelimit.core.internal.support.HashedKey;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
