@@ -1,29 +1,32 @@
 package dev.ratelimit.core;
 
-import dev.ratelimit.core.internal.store.CounterRequest;
-
 /** A policy, a key and a cost, to be decided together with others. {@link RateLimiter#claim} makes one. */
 public final class Claim {
 
+    /** The limits of the caller's plan. The key may turn out to have others. */
     final PolicyLimits limits;
-    final CounterRequest request;
 
-    Claim(PolicyLimits limits, CounterRequest request) {
+    final String key;
+    final long cost;
+    final boolean waits;
+
+    Claim(PolicyLimits limits, String key, long cost, boolean waits) {
         this.limits = limits;
-        this.request = request;
+        this.key = key;
+        this.cost = cost;
+        this.waits = waits;
     }
 
     /** Whether this claim can be admitted with a delay. */
     public boolean mayWait() {
-        return request.limit().maxWait() > 0 && !request.limit().shadow() && !isUnlimited();
+        return waits
+                && limits.limit.maxWait() > 0
+                && !limits.limit.shadow()
+                && !(limits.policy.unlimited() && limits.isSameForAllKeys());
     }
 
     /** The same claim, except that it is refused and not charged where it would have to wait. */
     public Claim withoutWaiting() {
-        return new Claim(limits, new CounterRequest(limits.limitWithoutWaiting(), request.key(), request.cost()));
-    }
-
-    boolean isUnlimited() {
-        return limits.policy().unlimited();
+        return new Claim(limits, key, cost, false);
     }
 }

@@ -2,10 +2,12 @@ package dev.ratelimit.core;
 
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
 import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import dev.ratelimit.core.internal.support.Futures;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -16,10 +18,14 @@ import java.util.function.Consumer;
 final class ClaimProcessor {
 
     private final Store store;
+    private final ClaimResolver resolver;
+    private final BanCounter bans;
     private volatile Consumer<Decision> listeners = decision -> {};
 
-    ClaimProcessor(Store store) {
+    ClaimProcessor(Store store, ClaimResolver resolver, BanCounter bans) {
         this.store = store;
+        this.resolver = resolver;
+        this.bans = bans;
     }
 
     synchronized void addListener(Consumer<Decision> listener) {
@@ -27,18 +33,53 @@ final class ClaimProcessor {
     }
 
     /** The commonest call, which needs no list and no merging. */
-    Decision acquire(Policy policy, Limit limit, String key, long cost) {
-        Outcome outcome = policy.unlimited() ? Outcome.UNLIMITED : store.acquire(limit, key, cost);
-        Decision decision = new Decision(policy, limit, key, outcome, outcome.fits() || limit.shadow());
+    Decision acquire(PolicyLimits limits, String key, long cost, boolean waits) {
+        if (!limits.isSameForAllKeys()) {
+            return acquire(Futures.await(resolver.resolve(new Claim(limits, key, cost, waits), Operation.ACQUIRE)));
+        }
+        Limit limit = waits ? limits.limit : limits.limitWithoutWaiting;
+        Outcome outcome = limits.policy.unlimited() ? Outcome.UNLIMITED : store.acquire(limit, key, cost);
+        Decision decision = new Decision(limits.policy, limit, key, outcome, outcome.fits() || limit.shadow());
         listeners.accept(decision);
         return decision;
     }
 
+    private Decision acquire(ResolvedClaim claim) {
+        CounterRequest request = claim.request();
+        Outcome outcome =
+                claim.known() != null ? claim.known() : store.acquire(request.limit(), request.key(), request.cost());
+        Decision decision = new Decision(
+                claim.policy(),
+                request.limit(),
+                request.key(),
+                outcome,
+                outcome.fits() || request.limit().shadow());
+        decided(claim, decision);
+        return decision;
+    }
+
+    private void decided(ResolvedClaim claim, Decision decision) {
+        if (claim.bannable() && claim.known() == null && decision.violated()) {
+            bans.count(decision);
+        }
+        listeners.accept(decision);
+    }
+
     /** Runs an operation and waits for it. Listeners hear only of decisions on requests. */
     List<Decision> execute(Operation operation, List<Claim> claims) {
-        MergedClaims merged = new MergedClaims(claims);
+        MergedClaims merged = Futures.await(resolve(operation, claims));
         List<Outcome> outcomes = Futures.await(merged.execute(operation, store));
-        return merged.decisions(outcomes, operation == Operation.ACQUIRE ? listeners : decision -> {});
+        return merged.decisions(outcomes, operation == Operation.ACQUIRE ? this::decided : (claim, decision) -> {});
+    }
+
+    private CompletableFuture<MergedClaims> resolve(Operation operation, List<Claim> claims) {
+        List<CompletableFuture<ResolvedClaim>> resolving = new ArrayList<>(claims.size());
+        claims.forEach(claim -> resolving.add(resolver.resolve(claim, operation)));
+        return Futures.allOf(resolving).thenApply(done -> {
+            List<ResolvedClaim> resolved = new ArrayList<>(claims.size());
+            resolving.forEach(claim -> resolved.add(claim.join()));
+            return new MergedClaims(resolved);
+        });
     }
 
     /**
@@ -47,9 +88,10 @@ final class ClaimProcessor {
      */
     @SuppressWarnings("FutureReturnValueIgnored") // the caller's future gets every result and failure
     <T> CompletableFuture<T> acquireAsync(List<Claim> claims, BiConsumer<List<Decision>, CompletableFuture<T>> finish) {
-        MergedClaims merged = new MergedClaims(claims);
+        CompletableFuture<MergedClaims> merged = resolve(Operation.ACQUIRE, claims);
         CompletableFuture<T> result = new CompletableFuture<>();
-        CompletableFuture<List<Outcome>> stored = merged.execute(Operation.ACQUIRE, store);
+        CompletableFuture<List<Outcome>> stored =
+                merged.thenCompose(resolved -> resolved.execute(Operation.ACQUIRE, store));
         Executor executor = stored.isDone() ? Runnable::run : ContinuationExecutor.INSTANCE;
         stored.whenCompleteAsync(
                 (outcomes, failure) -> {
@@ -58,7 +100,7 @@ final class ClaimProcessor {
                         return;
                     }
                     try {
-                        List<Decision> decisions = merged.decisions(outcomes, listeners);
+                        List<Decision> decisions = merged.join().decisions(outcomes, this::decided);
                         result.whenComplete((value, abandoned) -> {
                             if (abandoned != null) {
                                 decisions.forEach(Decision::refund);

@@ -84,7 +84,12 @@ public final class Decision {
         return allowed && !policy().shadow() ? Micros.toDuration(outcome.delay()) : Duration.ZERO;
     }
 
-    /** The policy that decided, with the limit of the caller's plan. */
+    /** The key that the request was counted under. */
+    public String key() {
+        return key;
+    }
+
+    /** The policy that decided, with the limit that applied to the key. */
     public Policy policy() {
         return policy;
     }
@@ -127,6 +132,10 @@ public final class Decision {
         return receipt != null && REFUNDED.compareAndSet(this, 0, 1)
                 ? receipt.refund(limit, key, outcome)
                 : completedFuture(null);
+    }
+
+    Decision with(Outcome other) {
+        return new Decision(policy, limit, key, other, allowed);
     }
 
     @Override

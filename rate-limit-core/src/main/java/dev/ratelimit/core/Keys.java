@@ -33,4 +33,9 @@ public final class Keys {
     public static String value(Object value) {
         return "value:" + value;
     }
+
+    /** The part of a key after its prefix, such as {@code acme} for {@code user:acme}. A key without a prefix is returned whole. */
+    public static String nameOf(String key) {
+        return key.substring(key.indexOf(':') + 1);
+    }
 }

@@ -3,24 +3,20 @@ package dev.ratelimit.core;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.algorithm.ExactMath;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A named limit, with the plans that override it. It is immutable, and {@link #builder} makes one. */
 public final class Policy {
 
-    private static final Pattern NAME = Pattern.compile("[a-z][a-z0-9-]*");
-    private static final Duration SHORTEST_PERIOD = Duration.ofMillis(1);
-    private static final Duration LONGEST_PERIOD = Duration.ofDays(366);
     private static final Duration LEAKY_MAX_WAIT = Duration.ofSeconds(10);
-    private static final long LARGEST_LIMIT = 1_000_000_000_000L;
 
+    private final Builder settings;
     private final String name;
     private final Algorithm algorithm;
     private final long limit;
@@ -29,28 +25,38 @@ public final class Policy {
     private final Duration maxWait;
     private final boolean shadow;
     private final boolean unlimited;
-    private final @Nullable Double tolerance;
-    private final @Nullable OnFailure onFailure;
+    private final QuotaSource source;
     private final Map<String, Policy> plans;
 
-    private Policy(Builder builder, Quota quota, Map<String, Policy> plans) {
-        name = builder.name;
-        algorithm = builder.algorithm;
+    /** The settings are this policy's own copy, and are never changed. */
+    private Policy(Builder settings, Quota quota, QuotaSource source, Map<String, Policy> plans) {
+        this.settings = settings;
+        name = settings.name;
+        algorithm = settings.algorithm;
         limit = quota.limit();
-        capacity = requireNonNullElse(quota.burst(), limit);
-        period = requireNonNull(builder.period);
-        maxWait = requireNonNullElse(
-                builder.maxWait, algorithm == Algorithm.LEAKY_BUCKET ? LEAKY_MAX_WAIT : Duration.ZERO);
-        shadow = builder.shadow;
         unlimited = quota.unlimited();
-        tolerance = builder.tolerance;
-        onFailure = builder.onFailure;
+        capacity = limit == 0 || unlimited ? limit : quota.burst().orElse(limit);
+        period = requireNonNull(settings.period);
+        maxWait = requireNonNullElse(
+                settings.maxWait, algorithm == Algorithm.LEAKY_BUCKET ? LEAKY_MAX_WAIT : Duration.ZERO);
+        shadow = settings.shadow;
+        this.source = source;
         this.plans = plans;
     }
 
     /** Starts a policy. Its name matches {@code [a-z][a-z0-9-]*}. */
     public static Builder builder(String name) {
         return new Builder(name);
+    }
+
+    /** A builder that starts from everything this policy has. Use it to change one setting for {@link RateLimiters#update}. */
+    public Builder toBuilder() {
+        Builder builder = new Builder(settings);
+        if (source != QuotaSource.POLICY && !unlimited) {
+            builder.limit = limit;
+            builder.burst = capacity == limit && settings.burst == null ? null : capacity;
+        }
+        return builder;
     }
 
     /** The name, under which the counters are stored. */
@@ -88,19 +94,34 @@ public final class Policy {
         return shadow;
     }
 
-    /** Whether this is a plan that counts nothing. */
+    /** Whether this is a plan or a quota that counts nothing. */
     public boolean unlimited() {
         return unlimited;
     }
 
     /** This policy's own tolerance on Redis, if it has one. */
     public Optional<Double> tolerance() {
-        return Optional.ofNullable(tolerance);
+        return Optional.ofNullable(settings.tolerance);
     }
 
     /** What this policy does while Redis cannot be reached, if it states that itself. */
     public Optional<OnFailure> onFailure() {
-        return Optional.ofNullable(onFailure);
+        return Optional.ofNullable(settings.onFailure);
+    }
+
+    /** What finds each customer's own limit, if this policy has that. */
+    public Optional<QuotaResolver> quotaResolver() {
+        return Optional.ofNullable(settings.quotaResolver);
+    }
+
+    /** When this policy bans a key, if it does. */
+    public Optional<Ban> ban() {
+        return Optional.ofNullable(settings.ban);
+    }
+
+    /** Where the {@link #limit} comes from. For the policy of a {@link Decision}, this tells what applied to its key. */
+    public QuotaSource source() {
+        return source;
     }
 
     /** For each plan, this policy with that plan's limit. The map ignores the letter case of a plan's name. */
@@ -122,24 +143,86 @@ public final class Policy {
                 + (shadow ? ", shadow" : "");
     }
 
-    private record Quota(long limit, @Nullable Long burst, boolean unlimited) {}
+    PolicyValidator validator() {
+        return new PolicyValidator(settings);
+    }
+
+    /** This policy with a customer's limit. That is kept in range, since it may have been checked under other settings. */
+    Policy under(Quota quota, QuotaSource source) {
+        if (quota.unlimited()) {
+            return new Policy(settings, quota, source, Map.of());
+        }
+        long count = Math.min(quota.limit(), validator().largestLimit());
+        long burst = algorithm.isBucket()
+                ? Math.min(
+                        quota.burst().orElseGet(() -> proportionalBurst(count)),
+                        validator().largestBurst(count))
+                : count;
+        return new Policy(settings, Quota.of(count).withBurst(burst).withCalendarOf(quota), source, Map.of());
+    }
+
+    private long proportionalBurst(long count) {
+        return limit == 0 ? count : ExactMath.mulDiv(count, capacity, limit - 1, limit);
+    }
+
+    /** The policy under which refusals are counted toward a ban. No user's policy can have its name. */
+    Policy refusalCounter(Ban ban) {
+        Builder counter = new Builder(name + ".refusals")
+                .algorithm(Algorithm.SLIDING_WINDOW_LOG)
+                .period(ban.within());
+        return new Policy(counter, Quota.of(ban.after()), QuotaSource.POLICY, Map.of());
+    }
 
     /** Collects a policy's settings. {@link #limit} and {@link #period} are required. */
     public static final class Builder {
 
-        private final String name;
-        private final Map<String, Quota> plans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        private Algorithm algorithm = Algorithm.TOKEN_BUCKET;
-        private @Nullable Long limit;
-        private @Nullable Long burst;
-        private @Nullable Duration period;
-        private @Nullable Duration maxWait;
-        private boolean shadow;
-        private @Nullable Double tolerance;
-        private @Nullable OnFailure onFailure;
+        final String name;
+        final Map<String, Quota> plans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        Algorithm algorithm = Algorithm.TOKEN_BUCKET;
+
+        @Nullable
+        Long limit;
+
+        @Nullable
+        Long burst;
+
+        @Nullable
+        Duration period;
+
+        @Nullable
+        Duration maxWait;
+
+        boolean shadow;
+
+        @Nullable
+        Double tolerance;
+
+        @Nullable
+        OnFailure onFailure;
+
+        @Nullable
+        QuotaResolver quotaResolver;
+
+        @Nullable
+        Ban ban;
 
         private Builder(String name) {
             this.name = name;
+        }
+
+        private Builder(Builder other) {
+            name = other.name;
+            plans.putAll(other.plans);
+            algorithm = other.algorithm;
+            limit = other.limit;
+            burst = other.burst;
+            period = other.period;
+            maxWait = other.maxWait;
+            shadow = other.shadow;
+            tolerance = other.tolerance;
+            onFailure = other.onFailure;
+            quotaResolver = other.quotaResolver;
+            ban = other.ban;
         }
 
         /** The algorithm. The default is the token bucket. */
@@ -148,7 +231,7 @@ public final class Policy {
             return this;
         }
 
-        /** The cost admitted per period: 1 to 10^12, or to 100,000 for the sliding window log. */
+        /** The cost admitted per period: up to 10^12, or to 100,000 for the sliding window log. 0 refuses everything. */
         public Builder limit(long limit) {
             this.limit = limit;
             return this;
@@ -174,19 +257,19 @@ public final class Policy {
 
         /** Gives a plan its own limit. */
         public Builder plan(String plan, long limit) {
-            plans.put(plan, new Quota(limit, null, false));
+            plans.put(plan, Quota.of(limit));
             return this;
         }
 
         /** Gives a plan its own limit and burst. */
         public Builder plan(String plan, long limit, long burst) {
-            plans.put(plan, new Quota(limit, burst, false));
+            plans.put(plan, Quota.of(limit).withBurst(burst));
             return this;
         }
 
         /** Exempts a plan, so that its requests are neither limited nor counted. */
         public Builder unlimitedPlan(String plan) {
-            plans.put(plan, new Quota(Long.MAX_VALUE, null, true));
+            plans.put(plan, Quota.UNLIMITED);
             return this;
         }
 
@@ -208,77 +291,34 @@ public final class Policy {
             return this;
         }
 
+        /** Looks up each key's own limit, which then takes the place of its plan's. */
+        public Builder quotaResolver(QuotaResolver resolver) {
+            this.quotaResolver = resolver;
+            return this;
+        }
+
+        /** Blocks a key for {@code duration} once this policy has refused it {@code after} times within a given time. */
+        public Builder ban(int after, Duration within, Duration duration) {
+            this.ban = new Ban(after, within, duration);
+            return this;
+        }
+
         /**
          * Builds the policy.
          *
          * @throws IllegalArgumentException if a setting is missing, out of range or unused by the algorithm
          */
         public Policy build() {
-            if (limit == null || period == null) {
-                throw invalid((limit == null ? "limit" : "period") + " is required");
-            }
-            checkSettings(period);
-            Quota base = new Quota(limit, burst, false);
-            checkQuota("", base, period);
+            Builder settings = new Builder(this);
+            new PolicyValidator(settings).checkSettings();
             Map<String, Policy> planned = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-            for (Map.Entry<String, Quota> plan : plans.entrySet()) {
-                if (!plan.getValue().unlimited()) {
-                    checkQuota("plans." + plan.getKey() + ".", plan.getValue(), period);
-                }
-                planned.put(plan.getKey(), new Policy(this, plan.getValue(), Map.of()));
-            }
-            return new Policy(this, base, Collections.unmodifiableMap(planned));
+            plans.forEach((plan, quota) -> planned.put(plan, new Policy(settings, quota, QuotaSource.PLAN, Map.of())));
+            return new Policy(settings, quota(), QuotaSource.POLICY, Collections.unmodifiableMap(planned));
         }
 
-        private void checkSettings(Duration period) {
-            check(NAME.matcher(name).matches(), "the name must match " + NAME);
-            check(
-                    period.compareTo(SHORTEST_PERIOD) >= 0 && period.compareTo(LONGEST_PERIOD) <= 0,
-                    "period is " + Micros.format(period) + " but must be from 1ms to 366d");
-            check(period.toNanos() % 1000 == 0, "period is " + period + " but must be whole microseconds");
-            if (maxWait != null) {
-                check(algorithm.isBucket(), "max-wait is only for buckets, not for " + algorithm);
-                check(
-                        !maxWait.isNegative() && maxWait.compareTo(LONGEST_PERIOD) <= 0,
-                        "max-wait is " + Micros.format(maxWait) + " but must be from 0s to 366d");
-            }
-            if (tolerance != null) {
-                check(tolerance >= 0 && tolerance <= 1, "tolerance is " + tolerance + " but must be from 0 to 1");
-                check(
-                        tolerance == 0 || Limit.canBeTolerant(algorithm),
-                        "tolerance is not for " + algorithm + ", which is always exact");
-            }
-        }
-
-        private void checkQuota(String path, Quota quota, Duration period) {
-            checkRange(
-                    path + "limit",
-                    quota.limit(),
-                    algorithm == Algorithm.SLIDING_WINDOW_LOG ? Limit.MAX_LOG_LIMIT : LARGEST_LIMIT);
-            Long quotaBurst = quota.burst();
-            if (quotaBurst == null) {
-                check(burst == null, path + "burst is required, because the policy states a burst");
-                return;
-            }
-            check(algorithm.isBucket(), path + "burst is only for buckets, not for " + algorithm);
-            checkRange(path + "burst", quotaBurst, LARGEST_LIMIT);
-            check(
-                    quotaBurst <= Limit.tenYearsOf(quota.limit(), Micros.of(period)),
-                    path + "burst is " + quotaBurst + ", which takes more than 10 years to fill");
-        }
-
-        private void checkRange(String setting, long value, long largest) {
-            check(value >= 1 && value <= largest, setting + " is " + value + " but must be from 1 to " + largest);
-        }
-
-        private void check(boolean holds, String problem) {
-            if (!holds) {
-                throw invalid(problem);
-            }
-        }
-
-        private IllegalArgumentException invalid(String problem) {
-            return new IllegalArgumentException("Policy '" + name + "': " + problem);
+        Quota quota() {
+            Quota quota = Quota.of(requireNonNull(limit));
+            return burst == null ? quota : quota.withBurst(burst);
         }
     }
 }

@@ -2,22 +2,24 @@ package dev.ratelimit.core;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.support.Futures;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Decides requests under one policy, with a counter for each key. It is thread-safe, and follows {@link RateLimiters#update}. */
 public final class RateLimiter {
 
     private final ClaimProcessor processor;
-    private final AtomicReference<PolicyLimits> current;
+    private final KeyControls controls;
+    private final Supplier<PolicyLimits> current;
     private final @Nullable String plan;
 
-    RateLimiter(ClaimProcessor processor, AtomicReference<PolicyLimits> current, @Nullable String plan) {
+    RateLimiter(ClaimProcessor processor, KeyControls controls, Supplier<PolicyLimits> current, @Nullable String plan) {
+        this.controls = controls;
         this.processor = processor;
         this.current = current;
         this.plan = plan;
@@ -25,12 +27,12 @@ public final class RateLimiter {
 
     /** The policy as it stands now. */
     public Policy policy() {
-        return limits().policy();
+        return limits().policy;
     }
 
     /** A limiter for the same counters under a plan's limit. An unknown or null plan gets the policy's own limit. */
     public RateLimiter forPlan(@Nullable String plan) {
-        return new RateLimiter(processor, current, plan);
+        return new RateLimiter(processor, controls, current, plan);
     }
 
     /** As {@link #tryAcquire(String, long)}, with a cost of 1. */
@@ -45,8 +47,7 @@ public final class RateLimiter {
      * <p>A cost of 0 charges nothing, and is allowed whenever a cost of 1 would be.
      */
     public Decision tryAcquire(String key, long cost) {
-        PolicyLimits limits = limits();
-        return processor.acquire(limits.policy(), limits.limit(), key, checked(cost));
+        return processor.acquire(limits(), key, checked(cost), true);
     }
 
     /** As {@link #acquire(String, long)}, with a cost of 1. */
@@ -96,7 +97,7 @@ public final class RateLimiter {
 
     /** What a request of cost 1 would be told now. Nothing is charged. */
     public Decision peek(String key) {
-        return execute(Operation.PEEK, limits(), key, 1);
+        return execute(Operation.PEEK, key, 1);
     }
 
     /**
@@ -106,12 +107,7 @@ public final class RateLimiter {
      * @return the state after the charge. It is always allowed, and can be passed to {@link #refund}.
      */
     public Decision charge(String key, long cost) {
-        PolicyLimits limits = limits();
-        return execute(
-                Operation.CHARGE,
-                limits,
-                key,
-                Math.min(checked(cost), limits.limit().maxCharge()));
+        return execute(Operation.CHARGE, key, cost);
     }
 
     /**
@@ -122,27 +118,77 @@ public final class RateLimiter {
         Futures.await(decision.refund());
     }
 
-    /** Forgets what a key has used, under every plan. */
+    /** Forgets what a key has used, under every plan, and lifts its block or ban. An override stays. */
     public void reset(String key) {
-        execute(Operation.RESET, requireNonNull(current.get()), key, 0);
+        controls.reset(current.get(), key);
+    }
+
+    /**
+     * Gives a key another limit for a while, on all instances. What it has used still counts.
+     *
+     * @param ttl how long the override lasts, which is 366 days at most
+     * @throws IllegalArgumentException if the quota or the time is out of range
+     * @throws IllegalStateException if there are 10,000 overrides already
+     * @throws RateLimiterUnavailableException if Redis cannot be reached. Nothing has changed then.
+     */
+    public void override(String key, Quota quota, Duration ttl) {
+        controls.override(current.get(), requireNonNull(key), quota, ttl);
+    }
+
+    /**
+     * Caps the limit of every key that has no override of its own, for a while and on all instances. It never raises a
+     * limit, except that {@link Quota#UNLIMITED} switches the policy off. It fails as {@link #override} does.
+     */
+    public void overrideAll(Quota quota, Duration ttl) {
+        controls.override(current.get(), null, quota, ttl);
+    }
+
+    /** Ends a key's override, if it has one. */
+    public void clearOverride(String key) {
+        controls.clearOverride(current.get(), requireNonNull(key));
+    }
+
+    /** Ends the override for all keys, if there is one. Those of single keys stay. */
+    public void clearOverrideAll() {
+        controls.clearOverride(current.get(), null);
+    }
+
+    /** The overrides that are in force. */
+    public Overrides overrides() {
+        return controls.overrides(current.get());
+    }
+
+    /** Has every instance ask the {@link QuotaResolver} again before it next decides for this key. It does not wait for Redis. */
+    public void refreshQuota(String key) {
+        controls.refreshQuota(current.get(), key);
+    }
+
+    /**
+     * Refuses a key for a time of 366 days at most, here at once and on the other instances within a second. A longer block
+     * stays as it is. It does not wait for Redis.
+     *
+     * @throws IllegalStateException if there are 50,000 blocks already
+     */
+    public void block(String key, Duration duration) {
+        controls.block(current.get(), key, duration);
+    }
+
+    /** How much longer a key is blocked or banned, or zero if it is not. It does not ask Redis. */
+    public Duration blockedFor(String key) {
+        return controls.blockedFor(current.get(), key);
     }
 
     /** Describes a request without deciding it, for {@link RateLimiters#tryAcquireAll}. */
     public Claim claim(String key, long cost) {
-        return claim(limits(), key, checked(cost));
+        return new Claim(limits(), key, checked(cost), true);
     }
 
-    private static Claim claim(PolicyLimits limits, String key, long cost) {
-        return new Claim(limits, new CounterRequest(limits.limit(), key, cost));
-    }
-
-    private Decision execute(Operation operation, PolicyLimits limits, String key, long cost) {
-        return processor.execute(operation, List.of(claim(limits, key, cost))).get(0);
+    private Decision execute(Operation operation, String key, long cost) {
+        return processor.execute(operation, List.of(claim(key, cost))).get(0);
     }
 
     private PolicyLimits limits() {
-        PolicyLimits base = requireNonNull(current.get());
-        return plan == null ? base : base.plans().getOrDefault(plan, base);
+        return current.get().forPlan(plan);
     }
 
     private static long checked(long cost) {

@@ -1,6 +1,6 @@
 package dev.ratelimit.core;
 
-/** Redis is out of reach, and either the policy says {@link OnFailure#REFUSE} or the call was a reset. */
+/** Redis is out of reach, and either the policy says {@link OnFailure#REFUSE} or the call was a reset or an override. */
 public final class RateLimiterUnavailableException extends RuntimeException {
 
     private static final long serialVersionUID = 1L;

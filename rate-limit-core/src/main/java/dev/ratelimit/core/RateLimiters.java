@@ -3,6 +3,7 @@ package dev.ratelimit.core;
 import dev.ratelimit.core.internal.store.LocalStore;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,12 +16,19 @@ import java.util.function.Consumer;
 public final class RateLimiters implements AutoCloseable {
 
     private final Store store;
+    private final QuotaCache quotas;
+    private final BanCounter bans;
     private final ClaimProcessor processor;
+    private final KeyControls controls;
     private final Map<String, AtomicReference<PolicyLimits>> policies = new ConcurrentSkipListMap<>();
 
-    private RateLimiters(Store store) {
+    private RateLimiters(Store store, QuotaCache quotas) {
         this.store = store;
-        processor = new ClaimProcessor(store);
+        this.quotas = quotas;
+        store.directives().table().onRefresh(quotas);
+        bans = new BanCounter(store);
+        processor = new ClaimProcessor(store, new ClaimResolver(store, quotas), bans);
+        controls = new KeyControls(store, bans);
     }
 
     /** Starts a set of limiters, on the local store unless told otherwise. */
@@ -38,7 +46,7 @@ public final class RateLimiters implements AutoCloseable {
         if (limits == null) {
             throw new IllegalArgumentException("There is no policy '" + policy + "'; there are " + policies.keySet());
         }
-        return new RateLimiter(processor, limits, null);
+        return new RateLimiter(processor, controls, limits::get, null);
     }
 
     /** Every policy, sorted by name. */
@@ -52,7 +60,8 @@ public final class RateLimiters implements AutoCloseable {
      */
     public synchronized void update(Policy policy) {
         store.register(policy);
-        PolicyLimits limits = PolicyLimits.of(policy, store);
+        bans.register(policy);
+        PolicyLimits limits = new PolicyLimits(policy, store);
         policies.computeIfAbsent(policy.name(), name -> new AtomicReference<>(limits))
                 .set(limits);
     }
@@ -74,8 +83,7 @@ public final class RateLimiters implements AutoCloseable {
         checkOwn(claims);
         if (claims.size() == 1) {
             Claim only = claims.get(0);
-            return List.of(processor.acquire(
-                    only.limits.policy(), only.request.limit(), only.request.key(), only.request.cost()));
+            return List.of(processor.acquire(only.limits, only.key, only.cost, only.waits));
         }
         return processor.execute(Operation.ACQUIRE, claims);
     }
@@ -96,16 +104,17 @@ public final class RateLimiters implements AutoCloseable {
 
     private void checkOwn(List<Claim> claims) {
         for (Claim claim : claims) {
-            if (claim.limits.store() != store) {
+            if (claim.limits.store != store) {
                 throw new IllegalArgumentException(
-                        "A claim on policy '" + claim.limits.policy().name() + "' comes from another RateLimiters");
+                        "A claim on policy '" + claim.limits.policy.name() + "' comes from another RateLimiters");
             }
         }
     }
 
-    /** Forgets what every client has used. On Redis, that holds for all instances. This is meant for tests. */
+    /** Forgets what every client has used, and lifts all blocks and bans. On Redis, that holds for all instances. This is meant for tests. */
     public void resetAll() {
         store.resetAll();
+        controls.liftAllBlocks();
     }
 
     /** The state of the store. */
@@ -121,10 +130,16 @@ public final class RateLimiters implements AutoCloseable {
         processor.addListener(listener);
     }
 
-    /** Stops the store's background work. */
+    /** Tells a listener of each ban that this instance starts. The decision's {@code retryAfter} is the ban's duration. */
+    public void onBan(Consumer<Decision> listener) {
+        bans.addListener(listener);
+    }
+
+    /** Stops the background work. */
     @Override
     public void close() {
         store.close();
+        quotas.close();
     }
 
     /** Collects policies and chooses the store. */
@@ -133,6 +148,7 @@ public final class RateLimiters implements AutoCloseable {
         private final Map<String, Policy> policies = new LinkedHashMap<>();
         private TimeSource timeSource = TimeSource.system();
         private long maxSize = Runtime.getRuntime().maxMemory() / 10;
+        private Duration quotaRefresh = Duration.ofMinutes(1);
         private Store.Factory store = LocalStore::new;
 
         private Builder() {}
@@ -160,6 +176,16 @@ public final class RateLimiters implements AutoCloseable {
             return this;
         }
 
+        /** How long a {@link QuotaResolver}'s answer is used before it is asked again. The default is a minute. */
+        public Builder quotaRefresh(Duration interval) {
+            if (interval.isNegative() || interval.isZero() || interval.compareTo(PolicyValidator.LONGEST_TIME) > 0) {
+                throw new IllegalArgumentException(
+                        "quota-refresh is " + Micros.format(interval) + " but must be above 0s and at most 366d");
+            }
+            quotaRefresh = interval;
+            return this;
+        }
+
         /** Replaces the local store. This is for the starter, which uses it for Redis. The store interface is not API. */
         public Builder store(Store.Factory store) {
             this.store = store;
@@ -168,7 +194,8 @@ public final class RateLimiters implements AutoCloseable {
 
         /** Builds the limiters, which must be closed after use. */
         public RateLimiters build() {
-            RateLimiters limiters = new RateLimiters(store.create(timeSource, maxSize));
+            RateLimiters limiters = new RateLimiters(
+                    store.create(timeSource, maxSize), new QuotaCache(timeSource, quotaRefresh, maxSize));
             policies.values().forEach(limiters::update);
             return limiters;
         }

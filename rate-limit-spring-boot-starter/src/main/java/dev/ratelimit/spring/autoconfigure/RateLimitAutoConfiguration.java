@@ -92,7 +92,7 @@ public final class RateLimitAutoConfiguration {
                 .map(DataSize::toBytes)
                 .ifPresent(builder::maxSize);
         if (!settings.properties.enabled()) {
-            builder.store((clock, maxSize) -> DisabledStore.INSTANCE);
+            builder.store((clock, maxSize) -> new DisabledStore());
         } else if (settings.usesRedis()) {
             RedisStoreLifecycle stores = redis.getIfAvailable(() -> {
                 throw Settings.redisIsMissing("Spring Data Redis is not on the classpath");

@@ -49,7 +49,7 @@ class InvalidConfigurationTest {
             period: P1M | months | 30d
             period: soon | 'soon' is not a duration | 500ms
             limit: 2.5 | api.limit: 2.5 | whole number
-            limit: 0 | limit is 0 | from 1
+            limit: -1 | limit is -1 | from 0
             limit: 1.000 | api.limit: 1.0 is ambiguous | Write 1 or 1000
             limit: "10.000" | api.limit: 10.000 is ambiguous | Write 10 or 10000
             cost: 1.000 | api.cost: 1.0 is ambiguous | Write 1 or 1000

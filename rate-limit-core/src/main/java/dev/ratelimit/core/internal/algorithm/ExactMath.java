@@ -1,7 +1,7 @@
 package dev.ratelimit.core.internal.algorithm;
 
 /** Integer arithmetic whose intermediate products may be too large for a {@code long}. */
-final class ExactMath {
+public final class ExactMath {
 
     /** Larger than any usage or time, yet safe to add to one. */
     private static final long HUGE = 1L << 61;
@@ -13,7 +13,7 @@ final class ExactMath {
      * Only c may be negative, and the sum must not be. A caller gets the exact remainder from {@code a * b + c - result * d},
      * even where those products overflow.
      */
-    static long mulDiv(long a, long b, long c, long d) {
+    public static long mulDiv(long a, long b, long c, long d) {
         long product = a * b;
         if (Math.multiplyHigh(a, b) == 0 && product >>> 60 == 0) {
             return divide(product + c, d);

@@ -53,7 +53,9 @@ public record Limit(
         }
         Limit settings = new Limit(
                 0, policy.name(), algorithm, 1, period, 1, maxWait, policy.shadow(), 1, 1, tolerance, onFailure);
-        return policy.unlimited() ? settings : settings.withRate(policy.limit(), policy.capacity());
+        return policy.unlimited() || policy.limit() == 0
+                ? settings
+                : settings.withRate(policy.limit(), policy.capacity());
     }
 
     /** How much a bucket refills in ten years. */

@@ -27,6 +27,11 @@ public record Outcome(
 
     public static final Outcome UNLIMITED = new Outcome(true, Long.MAX_VALUE, 0, 0, 0, 0, 0, 0, null);
 
+    /** A refusal that no counter was asked for. */
+    public static Outcome refusal(long now, long retryAfter) {
+        return new Outcome(false, 0, retryAfter, retryAfter == NEVER ? 0 : retryAfter, 0, now, now, 0, null);
+    }
+
     public boolean isUnlimited() {
         return remaining == Long.MAX_VALUE;
     }

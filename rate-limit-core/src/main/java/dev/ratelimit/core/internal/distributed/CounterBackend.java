@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.distributed;
 
+import dev.ratelimit.core.internal.directive.DirectiveLog;
 import dev.ratelimit.core.internal.support.HashedKey;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -24,6 +25,8 @@ public interface CounterBackend {
      * @return the reply, or a {@link SplitRequiredException} if the command must be sent again in smaller parts
      */
     CompletableFuture<Reply> send(int shard, Command command, BooleanSupplier abandoned);
+
+    DirectiveLog directives();
 
     /** Registers this instance as alive, in shard 0. */
     CompletableFuture<Instances> heartbeat();

@@ -9,6 +9,9 @@ import dev.ratelimit.core.StoreStatus;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.directive.DirectiveTable;
+import dev.ratelimit.core.internal.directive.Directives;
+import dev.ratelimit.core.internal.directive.SharedDirectives;
 import dev.ratelimit.core.internal.store.CounterCacheManager;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
@@ -29,6 +32,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
 
 /** The store whose counters all instances share. It decides on the cached counters, else in Redis, else by the fallback. */
 public final class DistributedStore implements Store {
@@ -52,6 +56,7 @@ public final class DistributedStore implements Store {
     private final BackendDecider redis;
     private final FallbackDecider fallback;
     private final LateReplies lateReplies;
+    private final SharedDirectives directives;
     private final List<BackgroundThread> threads = new ArrayList<>();
 
     public DistributedStore(CounterBackend backend, DistributedSettings settings, TimeSource time, long maxSize) {
@@ -73,7 +78,9 @@ public final class DistributedStore implements Store {
         fallback = new FallbackDecider(caches, connection, queue, receipts);
         lateReplies = new LateReplies(caches, connection, queue, receipts);
         flusher = new UsageFlusher(caches, connection, updater, queue);
-        health = new HealthMonitor(backend, connection, flusher::shardRecovered);
+        directives = new SharedDirectives(
+                new DirectiveTable(() -> connection.now(0)), backend.directives(), () -> connection.breaker.isDown(0));
+        health = new HealthMonitor(backend, connection, directives, flusher::shardRecovered);
     }
 
     @Override
@@ -169,6 +176,16 @@ public final class DistributedStore implements Store {
     }
 
     @Override
+    public Directives directives() {
+        return directives;
+    }
+
+    @Override
+    public boolean isEstimating() {
+        return !IntStream.range(0, connection.shards()).allMatch(connection.breaker::isSettled);
+    }
+
+    @Override
     public void resetAll() {
         if (connection.breaker.isAnyDown()) {
             throw new RateLimiterUnavailableException();
@@ -199,15 +216,24 @@ public final class DistributedStore implements Store {
             succeeds(
                     health.probe(0)
                             .thenCompose(probed -> connection.heartbeat())
-                            .thenCompose(counted -> backend.checkServer()),
+                            .thenCompose(counted -> directives.sync())
+                            .thenCompose(synced -> backend.checkServer()),
                     START_TIMEOUT);
         }
         BackgroundThread sync = new BackgroundThread("rate-limit-sync");
         sync.every(HealthMonitor.CHECK_INTERVAL, health::check);
         sync.every(settings.syncInterval(), flusher::startRound);
+        sync.every(SharedDirectives.SYNC_INTERVAL, this::syncDirectives);
         BackgroundThread sweeper = new BackgroundThread("rate-limit-sweeper");
         sweeper.every(CounterCacheManager.SWEEP_INTERVAL, caches::sweep);
+        sweeper.every(CounterCacheManager.SWEEP_INTERVAL, directives.table()::sweep);
         Collections.addAll(threads, sync, sweeper);
+    }
+
+    private void syncDirectives() {
+        if (!connection.breaker.isDown(0)) {
+            var unused = directives.sync();
+        }
     }
 
     public synchronized boolean isRunning() {
@@ -222,7 +248,8 @@ public final class DistributedStore implements Store {
         }
         threads.forEach(BackgroundThread::close);
         threads.clear();
-        if (succeeds(flusher.flushAll(), FLUSH_TIMEOUT) && !connection.breaker.isDown(0)) {
+        if (succeeds(CompletableFuture.allOf(flusher.flushAll(), directives.sendUnsent()), FLUSH_TIMEOUT)
+                && !connection.breaker.isDown(0)) {
             succeeds(backend.leave(), settings.timeout());
         }
         backend.disconnect();

@@ -6,6 +6,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.directive.SharedDirectives;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.support.Futures;
@@ -31,10 +32,13 @@ final class HealthMonitor {
     private final CounterBackend backend;
     private final BackendConnection connection;
     private final ShardCircuitBreaker breaker;
+    private final SharedDirectives directives;
     private final Runnable onRecovery;
     private long checks;
 
-    HealthMonitor(CounterBackend backend, BackendConnection connection, Runnable onRecovery) {
+    HealthMonitor(
+            CounterBackend backend, BackendConnection connection, SharedDirectives directives, Runnable onRecovery) {
+        this.directives = directives;
         this.backend = backend;
         this.connection = connection;
         this.onRecovery = onRecovery;
@@ -82,6 +86,6 @@ final class HealthMonitor {
 
     private CompletableFuture<?> rejoin() {
         connection.instances.rejoin();
-        return connection.heartbeat();
+        return connection.heartbeat().thenCompose(counted -> directives.sync());
     }
 }

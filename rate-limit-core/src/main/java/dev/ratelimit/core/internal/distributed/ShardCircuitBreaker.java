@@ -47,6 +47,11 @@ final class ShardCircuitBreaker {
         return shardsDown.get() > 0;
     }
 
+    /** Whether the shard is up, and has been for long enough to have all the usage. */
+    boolean isSettled(int shard) {
+        return stateOf(shard) == State.UP && !isRecovering(shard);
+    }
+
     /** Whether the shard came back so recently that other instances may not have written back yet. */
     boolean isRecovering(int shard) {
         long ends = recoveryEnds.get(shard);

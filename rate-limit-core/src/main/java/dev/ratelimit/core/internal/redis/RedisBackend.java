@@ -3,6 +3,7 @@ package dev.ratelimit.core.internal.redis;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import dev.ratelimit.core.internal.directive.DirectiveLog;
 import dev.ratelimit.core.internal.distributed.Command;
 import dev.ratelimit.core.internal.distributed.CounterBackend;
 import dev.ratelimit.core.internal.distributed.Reply;
@@ -80,6 +81,11 @@ public final class RedisBackend implements CounterBackend {
                     }
                     return failedFuture(new SplitRequiredException());
                 });
+    }
+
+    @Override
+    public DirectiveLog directives() {
+        return new RedisDirectiveLog(client, format);
     }
 
     @Override

@@ -4,15 +4,20 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.StoreStatus;
+import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.directive.DirectiveTable;
+import dev.ratelimit.core.internal.directive.Directives;
+import dev.ratelimit.core.internal.directive.LocalDirectives;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** The store of an application that has limiting switched off. It admits everything. */
-public enum DisabledStore implements Store {
-    INSTANCE;
+public final class DisabledStore implements Store {
+
+    private final Directives directives = new LocalDirectives(new DirectiveTable(TimeSource.system()));
 
     @Override
     public void register(Policy policy) {}
@@ -25,6 +30,11 @@ public enum DisabledStore implements Store {
     @Override
     public CompletableFuture<List<Outcome>> execute(Operation operation, List<CounterRequest> requests) {
         return completedFuture(Collections.nCopies(requests.size(), Outcome.UNLIMITED));
+    }
+
+    @Override
+    public Directives directives() {
+        return directives;
     }
 
     @Override

@@ -9,6 +9,9 @@ import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.algorithm.Receipt;
+import dev.ratelimit.core.internal.directive.DirectiveTable;
+import dev.ratelimit.core.internal.directive.Directives;
+import dev.ratelimit.core.internal.directive.LocalDirectives;
 import dev.ratelimit.core.internal.support.BackgroundThread;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,10 +22,12 @@ public final class LocalStore implements Store {
 
     private final TimeSource time;
     private final CounterCacheManager<LocalEntry> caches;
+    private final Directives directives;
     private final BackgroundThread sweeper = new BackgroundThread("rate-limit-sweeper");
 
     public LocalStore(TimeSource time, long maxSize) {
         this.time = time;
+        directives = new LocalDirectives(new DirectiveTable(time));
         caches = new CounterCacheManager<>(time, maxSize, (key, limit, state, unreported) -> new LocalEntry(state));
         sweeper.every(CounterCacheManager.SWEEP_INTERVAL, this::sweep);
     }
@@ -84,6 +89,12 @@ public final class LocalStore implements Store {
 
     void sweep() {
         caches.sweep();
+        directives.table().sweep();
+    }
+
+    @Override
+    public Directives directives() {
+        return directives;
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.ratelimit.core.StoreStatus;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.directive.Directives;
 import dev.ratelimit.core.internal.support.Futures;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -30,6 +31,14 @@ public interface Store extends AutoCloseable {
     default Outcome acquire(Limit limit, String key, long cost) {
         return Futures.await(execute(Operation.ACQUIRE, List.of(new CounterRequest(limit, key, cost))))
                 .get(0);
+    }
+
+    /** The overrides and blocks of the instances that share this store. */
+    Directives directives();
+
+    /** Whether decisions may now rest on an estimate of the usage, as they do during an outage and just after it. */
+    default boolean isEstimating() {
+        return false;
     }
 
     void resetAll();

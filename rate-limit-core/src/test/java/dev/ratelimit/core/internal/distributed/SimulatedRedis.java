@@ -1,9 +1,13 @@
 package dev.ratelimit.core.internal.distributed;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.algorithm.CounterSnapshot;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.directive.Directive;
+import dev.ratelimit.core.internal.directive.DirectiveLog;
 import dev.ratelimit.core.internal.store.Operation;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -29,6 +33,29 @@ final class SimulatedRedis {
         /** One in five runs twice. */
         REPEATED
     }
+
+    /** Directives are tested on real Redis. */
+    private static final DirectiveLog NO_DIRECTIVES = new DirectiveLog() {
+        @Override
+        public CompletableFuture<Long> latest() {
+            return completedFuture(0L);
+        }
+
+        @Override
+        public CompletableFuture<List<Change>> changesFrom(long version) {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public CompletableFuture<List<Directive>> all() {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public CompletableFuture<List<Long>> write(List<Directive> directives, boolean restoring, long deadline) {
+            throw new UnsupportedOperationException();
+        }
+    };
 
     long calls;
     boolean down;
@@ -171,6 +198,11 @@ final class SimulatedRedis {
             }
             boolean joined = instances.add(this);
             return CompletableFuture.completedFuture(new Instances(instances.size(), joined));
+        }
+
+        @Override
+        public DirectiveLog directives() {
+            return NO_DIRECTIVES;
         }
 
         @Override

@@ -1,0 +1,182 @@
+package dev.ratelimit.core;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.directive.Directive;
+import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.store.Store;
+import dev.ratelimit.core.internal.support.ContinuationExecutor;
+import dev.ratelimit.core.internal.support.HashedKey;
+import dev.ratelimit.core.internal.support.Scheduler;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Counts refusals toward bans, in a sliding log that all instances share. Most refusals never reach Redis, so they are
+ * collected here and sent together: a few times a second, and at once if they may be enough for a ban.
+ */
+final class BanCounter {
+
+    private static final long SEND_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+
+    /** The refusals of further keys go uncounted until some have been sent. */
+    private static final int MAX_KEYS = 10_000;
+
+    private final Store store;
+    private final Map<String, Limit> limits = new ConcurrentHashMap<>();
+    private final Map<Offender, Refusals> collecting = new ConcurrentHashMap<>();
+    private volatile Consumer<Decision> listeners = decision -> {};
+
+    BanCounter(Store store) {
+        this.store = store;
+    }
+
+    synchronized void addListener(Consumer<Decision> listener) {
+        listeners = listeners.andThen(listener);
+    }
+
+    void register(Policy policy) {
+        policy.ban()
+                .map(policy::refusalCounter)
+                .ifPresentOrElse(
+                        counter -> {
+                            store.register(counter);
+                            limits.put(policy.name(), store.limitOf(counter));
+                        },
+                        () -> limits.remove(policy.name()));
+    }
+
+    void count(Decision refusal) {
+        Limit limit = limits.get(refusal.policy().name());
+        if (limit == null || store.isEstimating()) {
+            return;
+        }
+        Offender offender = new Offender(limit, refusal.key());
+        Refusals refusals = collecting.get(offender);
+        if (refusals != null) {
+            refusals.add(refusal);
+        } else if (collecting.size() < MAX_KEYS) {
+            collecting.computeIfAbsent(offender, Refusals::new).add(refusal);
+        }
+    }
+
+    /** Forgets a key's refusals. */
+    CompletableFuture<?> reset(String policy, String key) {
+        Limit limit = limits.get(policy);
+        if (limit == null) {
+            return completedFuture(null);
+        }
+        Refusals refusals = collecting.get(new Offender(limit, key));
+        if (refusals != null) {
+            refusals.unsent.set(0);
+        }
+        return store.execute(Operation.RESET, List.of(new CounterRequest(limit, key, 0)));
+    }
+
+    private record Offender(Limit limit, String key) {}
+
+    /** One key's refusals, for as long as more of them keep coming. */
+    @SuppressWarnings("FutureReturnValueIgnored") // a refusal that cannot be counted bans nobody
+    private final class Refusals {
+
+        final AtomicLong unsent = new AtomicLong();
+        private final Offender offender;
+        private final AtomicBoolean scheduled = new AtomicBoolean();
+
+        /** How many more would start a ban, as far as this instance knows. */
+        private final AtomicLong room = new AtomicLong();
+
+        private volatile @Nullable Decision latest;
+
+        Refusals(Offender offender) {
+            this.offender = offender;
+        }
+
+        void add(Decision refusal) {
+            latest = refusal;
+            unsent.incrementAndGet();
+            if ((room.decrementAndGet() <= 0 || !scheduled.get()) && !send()) {
+                scheduleOnce();
+            } else if (!scheduled.get()) {
+                collecting.remove(offender, this); // the local store answers at once, so there is nothing to collect
+            }
+        }
+
+        private void scheduleOnce() {
+            if (scheduled.compareAndSet(false, true)) {
+                Scheduler.system().schedule(this::sendOrEnd, SEND_INTERVAL_NANOS);
+            }
+        }
+
+        private void sendOrEnd() {
+            if (unsent.get() == 0) {
+                collecting.remove(offender, this);
+            } else {
+                Scheduler.system().schedule(this::sendOrEnd, SEND_INTERVAL_NANOS);
+            }
+            send();
+        }
+
+        /** Tells whether the store has answered already. */
+        private boolean send() {
+            long count = Math.min(unsent.getAndSet(0), Limit.MAX_LOG_LIMIT);
+            Decision refusal = requireNonNull(latest);
+            if (count == 0 || isBanned(refusal)) {
+                return true;
+            }
+            room.set(Long.MAX_VALUE); // until the answer is in
+            CompletableFuture<List<Outcome>> counted = store.execute(
+                    Operation.CHARGE, List.of(new CounterRequest(offender.limit(), offender.key(), count)));
+            boolean answered = counted.isDone();
+            counted.thenAcceptAsync(
+                    outcomes -> {
+                        long remaining = outcomes.get(0).remaining();
+                        room.set(remaining - unsent.get());
+                        if (remaining == 0 && !store.isEstimating()) {
+                            ban(refusal);
+                        } else if (room.get() <= 0) {
+                            send();
+                        }
+                    },
+                    answered ? Runnable::run : ContinuationExecutor.INSTANCE);
+            return answered;
+        }
+
+        private boolean isBanned(Decision refusal) {
+            long now = store.directives().now();
+            return store.directives()
+                            .table()
+                            .of(refusal.policy().name())
+                            .inForce(HashedKey.of(offender.key()), now)
+                            .bannedUntil()
+                    > now;
+        }
+
+        private void ban(Decision refusal) {
+            Policy policy = refusal.policy();
+            long now = store.directives().now();
+            long duration = Micros.of(policy.ban().orElseThrow().duration());
+            synchronized (this) {
+                if (isBanned(refusal)
+                        || !store.directives()
+                                .announce(Directive.of(
+                                        Directive.Kind.BAN, policy.name(), offender.key(), now + duration))) {
+                    return;
+                }
+            }
+            reset(policy.name(), offender.key());
+            listeners.accept(refusal.with(Outcome.refusal(now, duration)));
+        }
+    }
+}

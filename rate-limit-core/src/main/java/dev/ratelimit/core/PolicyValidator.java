@@ -1,0 +1,102 @@
+package dev.ratelimit.core;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.core.internal.algorithm.Limit;
+import java.time.Duration;
+import java.util.regex.Pattern;
+
+/** Checks the settings of a policy, and the quotas that are to be applied to it. */
+final class PolicyValidator {
+
+    private static final Pattern NAME = Pattern.compile("[a-z][a-z0-9-]*");
+    private static final Duration SHORTEST_TIME = Duration.ofMillis(1);
+    static final Duration LONGEST_TIME = Duration.ofDays(366);
+    private static final long LARGEST_LIMIT = 1_000_000_000_000L;
+
+    private final Policy.Builder settings;
+
+    PolicyValidator(Policy.Builder settings) {
+        this.settings = settings;
+    }
+
+    void checkSettings() {
+        Algorithm algorithm = settings.algorithm;
+        check(settings.limit != null, "limit is required");
+        check(settings.period != null, "period is required");
+        check(NAME.matcher(settings.name).matches(), "the name must match " + NAME);
+        checkTime("period", requireNonNull(settings.period));
+        check(
+                settings.period.toNanos() % 1000 == 0,
+                "period is " + settings.period + " but must be whole microseconds");
+        Duration maxWait = settings.maxWait;
+        if (maxWait != null) {
+            check(algorithm.isBucket(), "max-wait is only for buckets, not for " + algorithm);
+            check(
+                    !maxWait.isNegative() && maxWait.compareTo(LONGEST_TIME) <= 0,
+                    "max-wait is " + Micros.format(maxWait) + " but must be from 0s to 366d");
+        }
+        Double tolerance = settings.tolerance;
+        if (tolerance != null) {
+            check(tolerance >= 0 && tolerance <= 1, "tolerance is " + tolerance + " but must be from 0 to 1");
+            check(
+                    tolerance == 0 || Limit.canBeTolerant(algorithm),
+                    "tolerance is not for " + algorithm + ", which is always exact");
+        }
+        Ban ban = settings.ban;
+        if (ban != null) {
+            checkRange("ban.after", ban.after(), 1, Limit.MAX_LOG_LIMIT);
+            checkTime("ban.within", ban.within());
+            checkTime("ban.duration", ban.duration());
+        }
+        checkStatedQuota("", settings.quota());
+        settings.plans.forEach((plan, quota) -> checkStatedQuota("plans." + plan + ".", quota));
+    }
+
+    private void checkStatedQuota(String path, Quota quota) {
+        checkQuota(path, quota);
+        check(
+                settings.burst == null || quota.burst().isPresent() || quota.unlimited() || quota.limit() == 0,
+                path + "burst is required, because the policy states a burst");
+    }
+
+    void checkQuota(String path, Quota quota) {
+        if (quota.unlimited()) {
+            return;
+        }
+        checkRange(path + "limit", quota.limit(), 0, largestLimit());
+        quota.burst().ifPresent(burst -> {
+            check(settings.algorithm.isBucket(), path + "burst is only for buckets, not for " + settings.algorithm);
+            checkRange(path + "burst", burst, Math.min(1, quota.limit()), LARGEST_LIMIT);
+            check(
+                    quota.limit() == 0 || burst <= largestBurst(quota.limit()),
+                    path + "burst is " + burst + ", which takes more than 10 years to fill");
+        });
+    }
+
+    long largestLimit() {
+        return settings.algorithm == Algorithm.SLIDING_WINDOW_LOG ? Limit.MAX_LOG_LIMIT : LARGEST_LIMIT;
+    }
+
+    long largestBurst(long limit) {
+        return Math.min(LARGEST_LIMIT, Limit.tenYearsOf(limit, Micros.of(requireNonNull(settings.period))));
+    }
+
+    void checkTime(String setting, Duration time) {
+        check(
+                time.compareTo(SHORTEST_TIME) >= 0 && time.compareTo(LONGEST_TIME) <= 0,
+                setting + " is " + Micros.format(time) + " but must be from 1ms to 366d");
+    }
+
+    private void checkRange(String setting, long value, long least, long largest) {
+        check(
+                value >= least && value <= largest,
+                setting + " is " + value + " but must be from " + least + " to " + largest);
+    }
+
+    private void check(boolean holds, String problem) {
+        if (!holds) {
+            throw new IllegalArgumentException("Policy '" + settings.name + "': " + problem);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+package dev.ratelimit.core.internal.directive;
+
+import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.directive.Directive.Kind;
+import dev.ratelimit.core.internal.support.HashedKey;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The directives that this instance follows. */
+public final class DirectiveTable {
+
+    private final TimeSource time;
+    private final Map<String, PolicyDirectives> byPolicy = new ConcurrentHashMap<>();
+    private volatile @Nullable RefreshListener refreshListener;
+
+    /** No directive expires before this, so there is nothing to sweep until then. */
+    private final AtomicLong firstExpiry = new AtomicLong(Long.MAX_VALUE);
+
+    public DirectiveTable(TimeSource time) {
+        this.time = time;
+    }
+
+    /** The store's clock, by which directives expire. */
+    public long now() {
+        return time.epochMicros();
+    }
+
+    public PolicyDirectives of(String policy) {
+        return byPolicy.computeIfAbsent(policy, name -> new PolicyDirectives());
+    }
+
+    public void onRefresh(RefreshListener listener) {
+        refreshListener = listener;
+    }
+
+    /** Follows a directive, in place of any with the same ID. */
+    public void put(Directive directive) {
+        Directive.Id id = directive.id();
+        if (id.kind() == Kind.REFRESH) {
+            Optional.ofNullable(refreshListener).ifPresent(listener -> listener.refresh(id.policy(), id.key()));
+            return;
+        }
+        PolicyDirectives directives = of(id.policy());
+        synchronized (this) {
+            if (directive.expiresAt() > now()) {
+                directives.of(id.kind()).put(id.key(), directive);
+                firstExpiry.accumulateAndGet(directive.expiresAt(), Math::min);
+            } else {
+                directives.of(id.kind()).remove(id.key());
+            }
+            directives.updateSize();
+        }
+    }
+
+    /** As {@link #put}, except that a longer block stays. It returns false if there is no room for another of this kind. */
+    public synchronized boolean offer(Directive directive) {
+        Directive.Id id = directive.id();
+        Directive old = find(id);
+        boolean adds = old == null && directive.expiresAt() > now();
+        if (adds && size(id.kind()) >= id.kind().max) {
+            sweep();
+            if (size(id.kind()) >= id.kind().max) {
+                return false;
+            }
+        }
+        boolean shortens = id.kind().isBlock()
+                && old != null
+                && directive.expiresAt() > 0
+                && directive.expiresAt() < old.expiresAt();
+        if (!shortens) {
+            put(directive);
+        }
+        return true;
+    }
+
+    public @Nullable Directive find(Directive.Id id) {
+        return of(id.policy()).find(id.kind(), id.key(), now());
+    }
+
+    private int size(Kind kind) {
+        return byPolicy.values().stream()
+                .mapToInt(directives -> directives.of(kind).size())
+                .sum();
+    }
+
+    public List<Directive> all() {
+        return byPolicy.values().stream()
+                .flatMap(directives -> Stream.of(Kind.values()).flatMap(kind -> directives.of(kind).values().stream()))
+                .toList();
+    }
+
+    /** Has every cached quota resolved again, because some requests for that may have been missed. */
+    public void refreshAll() {
+        Optional.ofNullable(refreshListener).ifPresent(RefreshListener::refreshAll);
+    }
+
+    /** Drops the directives that have expired. */
+    public synchronized void sweep() {
+        long now = now();
+        if (now < firstExpiry.get()) {
+            return;
+        }
+        firstExpiry.set(Long.MAX_VALUE);
+        for (Directive directive : all()) {
+            if (directive.expiresAt() <= now) {
+                put(directive);
+            } else {
+                firstExpiry.accumulateAndGet(directive.expiresAt(), Math::min);
+            }
+        }
+    }
+
+    /** Hears that quotas are to be resolved again. */
+    public interface RefreshListener {
+
+        void refresh(String policy, HashedKey key);
+
+        void refreshAll();
+    }
+}

@@ -1,0 +1,14 @@
+package dev.ratelimit.core.internal.directive;
+
+import dev.ratelimit.core.Quota;
+import org.jspecify.annotations.Nullable;
+
+/** What the directives of a policy say about one key. The times are 0 if the key is not blocked or banned. */
+public record InForce(@Nullable Quota override, @Nullable Quota overrideForAll, long blockedUntil, long bannedUntil) {
+
+    static final InForce NOTHING = new InForce(null, null, 0, 0);
+
+    public boolean switchesOff() {
+        return overrideForAll != null && overrideForAll.unlimited();
+    }
+}
