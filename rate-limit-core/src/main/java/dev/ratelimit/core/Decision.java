@@ -19,8 +19,8 @@ import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 /** The answer of one policy to one request. */
 public final class Decision {
 
-    private static final AtomicIntegerFieldUpdater<Decision> REFUNDED =
-            AtomicIntegerFieldUpdater.newUpdater(Decision.class, "refunded");
+    private static final AtomicIntegerFieldUpdater<Decision> SETTLED =
+            AtomicIntegerFieldUpdater.newUpdater(Decision.class, "settled");
 
     private final Policy policy;
     private final Limit limit;
@@ -28,8 +28,8 @@ public final class Decision {
     private final Outcome outcome;
     private final boolean allowed;
 
-    @SuppressWarnings("UnusedVariable") // through REFUNDED
-    private volatile int refunded;
+    @SuppressWarnings("UnusedVariable") // through SETTLED
+    private volatile int settled;
 
     Decision(Policy policy, Limit limit, String key, Outcome outcome, boolean allowed) {
         this.policy = policy;
@@ -113,6 +113,22 @@ public final class Decision {
         }
     }
 
+    /**
+     * Replaces the cost that was charged with the real one, once that is known. Only the first call counts, and a refund is
+     * the same as settling at 0. It does nothing if the request was refused.
+     *
+     * <p>An extra cost is charged now, even if it does not fit. Of a cost that was too high, the part that has already expired
+     * or refilled is not given back again, and a leaky bucket gives nothing back. This does not wait for Redis, but the next
+     * decision on this key in this process sees its effect.
+     */
+    @SuppressWarnings("FutureReturnValueIgnored") // it never fails, and the store orders later decisions behind it
+    public void settle(long actualCost) {
+        if (actualCost < 0) {
+            throw new IllegalArgumentException("A cost cannot be negative: " + actualCost);
+        }
+        settleOnce(Math.min(actualCost, outcome.charged() + limit.maxCharge()));
+    }
+
     /** As {@link #await}, but it completes a future and waits on a timer. */
     @SuppressWarnings("FutureReturnValueIgnored") // it only cancels the timer
     void completeAfterDelay(CompletableFuture<Decision> result) {
@@ -128,9 +144,13 @@ public final class Decision {
     }
 
     CompletableFuture<?> refund() {
+        return settleOnce(0);
+    }
+
+    private CompletableFuture<?> settleOnce(long actualCost) {
         Receipt receipt = outcome.receipt();
-        return receipt != null && REFUNDED.compareAndSet(this, 0, 1)
-                ? receipt.refund(limit, key, outcome)
+        return receipt != null && SETTLED.compareAndSet(this, 0, 1) && actualCost != outcome.charged()
+                ? receipt.settle(limit, key, outcome, actualCost)
                 : completedFuture(null);
     }
 

@@ -8,7 +8,9 @@ import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
 import static java.math.BigInteger.ONE;
 import static java.math.BigInteger.ZERO;
 
+import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.math.RoundingMode;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -27,6 +29,13 @@ final class Model {
         final Policy policy;
         final long time;
         long cost;
+        long heldUntil;
+        boolean settled;
+
+        /** A bucket's level just after the charge, and the refunds that it had counted by then. */
+        BigInteger levelAfter = ZERO;
+
+        long refundsBefore;
 
         Charge(Policy policy, long time, long cost) {
             this.policy = policy;
@@ -63,6 +72,10 @@ final class Model {
     private Fill last;
     private Fill other;
     private long windowsFilledUnder;
+    private long refunds;
+    private long refundsAtLastCharge;
+    private long withheld;
+    private long withheldSpan;
 
     Model(Policy policy) {
         this.policy = policy;
@@ -84,6 +97,11 @@ final class Model {
 
     Charge charge(long now, long cost) {
         if (algorithm.isBucket() && cost > 0) {
+            refundsAtLastCharge = refunds;
+            if (!isSame(policy, last.policy) || used(now).compareTo(scaled(policy.capacity())) <= 0) {
+                withheld = 0;
+            }
+            withheldSpan = withheld > 0 ? withheldSpan + cost : 0;
             BigInteger tenYears = big(TimeUnit.DAYS.toMicros(3653))
                     .multiply(big(policy.limit()))
                     .divide(big(period));
@@ -105,27 +123,85 @@ final class Model {
             windowsFilledUnder = policy.limit();
         }
         Charge charge = new Charge(policy, now, cost);
+        charge.levelAfter = last.level;
+        charge.refundsBefore = refunds;
         charges.add(charge);
         return charge;
     }
 
-    void refund(long now, Charge charge) {
-        if (algorithm == Algorithm.TOKEN_BUCKET) {
-            BigInteger fromLast = isLower(last.policy, charge.policy) ? ZERO : refundable(last, charge, now);
-            BigInteger fromOther = isSame(other.policy, charge.policy) ? refundable(other, charge, now) : ZERO;
-            if (fromLast.add(fromOther).signum() > 0) {
-                last = last.at(now).plus(fromLast.negate());
-                other = other.at(now).plus(fromOther.negate());
-            }
+    void settle(long now, Charge charge, long actualCost) {
+        if (charge.settled) {
+            return;
         }
-        charge.cost = 0;
+        charge.settled = true;
+        if (actualCost > charge.cost) {
+            Policy current = policy;
+            policy = charge.policy;
+            charge(now, actualCost - charge.cost);
+            policy = current;
+            return;
+        }
+        if (algorithm == Algorithm.TOKEN_BUCKET && actualCost < charge.cost) {
+            refundTokens(now, charge, charge.cost - actualCost);
+        }
+        charge.cost = actualCost;
     }
 
-    private BigInteger refundable(Fill fill, Charge charge, long now) {
-        return new Fill(fill.policy, scaled(charge.cost), charge.time)
-                .at(now)
-                .level
-                .min(fill.at(now).level);
+    private void refundTokens(long now, Charge charge, long unused) {
+        boolean same = isSame(last.policy, charge.policy);
+        long behind = behind(last, charge, now);
+        if (same
+                && now < charge.heldUntil
+                && unused == charge.cost
+                && (withheld > 0 || unused + behind > reach(charge))) {
+            cancel(now, unused, behind);
+            return;
+        }
+        BigInteger fromLast = isLower(last.policy, charge.policy) ? ZERO : refundable(last, charge, now, unused);
+        BigInteger fromOther = isSame(other.policy, charge.policy) ? refundable(other, charge, now, unused) : ZERO;
+        if (fromLast.add(fromOther).signum() > 0) {
+            last = last.at(now).plus(fromLast.negate());
+            other = other.at(now).plus(fromOther.negate());
+            refunds += same && behind <= 0 ? 0 : roundedUp(fromLast.max(fromOther));
+        }
+    }
+
+    /** A held call's tokens come back once every call behind it has cancelled too. */
+    private void cancel(long now, long cost, long behind) {
+        withheld += behind > 0 ? cost : 0;
+        withheldSpan = behind > 0 ? Math.max(withheldSpan, cost + behind) : withheldSpan - cost;
+        long freed = behind > 0 ? 0 : cost;
+        if (withheld >= withheldSpan) {
+            freed += withheld;
+            withheld = withheldSpan = 0;
+        }
+        last = last.at(now).plus(scaled(-freed));
+        other = other.at(now);
+    }
+
+    private BigInteger refundable(Fill fill, Charge charge, long now, long unused) {
+        BigInteger position = charge.levelAfter
+                .subtract(scaled(refundsAtLastCharge - charge.refundsBefore))
+                .max(scaled(charge.cost));
+        long most = Math.max(0, Math.min(unused, reach(charge) - behind(fill, charge, now)));
+        return fill.at(now).level.signum() == 0
+                ? ZERO
+                : new Fill(fill.policy, position, charge.time).at(now).level.min(scaled(most));
+    }
+
+    private long behind(Fill fill, Charge charge, long now) {
+        BigInteger upToCharge = new Fill(fill.policy, charge.levelAfter, charge.time).at(now).level;
+        return roundedUp(fill.at(now).level.subtract(upToCharge)) + refunds - charge.refundsBefore;
+    }
+
+    private static long reach(Charge charge) {
+        return charge.policy.maxWait().isZero() ? Long.MAX_VALUE / 2 : charge.policy.capacity();
+    }
+
+    private long roundedUp(BigInteger level) {
+        return new BigDecimal(level)
+                .divide(new BigDecimal(period), RoundingMode.CEILING)
+                .longValueExact();
     }
 
     long remaining(long now) {

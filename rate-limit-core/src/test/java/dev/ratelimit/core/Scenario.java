@@ -23,7 +23,7 @@ final class Scenario {
     private final long maxWait;
     private final boolean changesLimits;
     private final Model model;
-    private final List<Runnable> refunds = new ArrayList<>();
+    private final List<Runnable> settlements = new ArrayList<>();
     private RateLimiter limiter;
     private Policy policy;
     private String description;
@@ -110,11 +110,11 @@ final class Scenario {
             case 2, 3, 4 -> 1 + random.nextLong(policy.capacity());
             default -> upTo(policy.capacity());
         };
-        switch (random.nextInt(10)) {
+        switch (random.nextInt(11)) {
             case 0, 1 -> advance(upTo(policy.period().toNanos() / 500));
             case 2 -> forceCharge(Math.min(cost, policy.capacity()));
-            case 3 -> refundAnEarlierCharge();
-            case 4 -> checkRetryAfterAsAPromise(cost);
+            case 3, 4 -> settleAnEarlierCharge();
+            case 5 -> checkRetryAfterAsAPromise(cost);
             default -> acquire(cost);
         }
         check(limiter.peek("k"), 1);
@@ -127,7 +127,10 @@ final class Scenario {
         Decision decision = api.tryAcquire(limiter, "k", cost);
         assertThat(decision.allowed()).as(description).isEqualTo(admits);
         assertThat(decision.delay()).as(description).isEqualTo(admits ? model.delay(now, needed) : Duration.ZERO);
-        remember(decision, model.charge(now, admits ? cost : 0));
+        Model.Charge charge = model.charge(now, admits ? cost : 0);
+        charge.settled = !admits;
+        charge.heldUntil = now + TimeUnit.MICROSECONDS.convert(decision.delay());
+        remember(decision, charge);
         check(decision, needed);
         return decision;
     }
@@ -148,15 +151,24 @@ final class Scenario {
     }
 
     private void remember(Decision decision, Model.Charge charge) {
-        refunds.add(() -> {
-            limiter.refund(decision);
-            model.refund(time.epochMicros(), charge);
+        settlements.add(() -> {
+            long actualCost = switch (random.nextInt(4)) {
+                case 0 -> charge.cost + upTo(charge.policy.capacity()) - 1;
+                case 1 -> random.nextLong(charge.cost + 1);
+                default -> 0;
+            };
+            if (actualCost == 0 && random.nextBoolean()) {
+                limiter.refund(decision);
+            } else {
+                decision.settle(actualCost);
+            }
+            model.settle(time.epochMicros(), charge, actualCost);
         });
     }
 
-    private void refundAnEarlierCharge() {
-        if (!refunds.isEmpty()) {
-            refunds.get(refunds.size() - (int) upTo(refunds.size())).run();
+    private void settleAnEarlierCharge() {
+        if (!settlements.isEmpty()) {
+            settlements.get(settlements.size() - (int) upTo(settlements.size())).run();
         }
     }
 

@@ -14,6 +14,7 @@ import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofNanos;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
@@ -394,6 +395,98 @@ public abstract class StoreContract {
         assertThat(tryAcquireAll(base.forPlan("staff").claim("k", 1), base.claim("other", 1)))
                 .extracting(Decision::unlimited)
                 .containsExactly(true, false);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 1", "1, 0"})
+    void reservationsThatAreSettledLowComeBackInEitherOrder(int first, int second) {
+        RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 10_000, ofMinutes(1)));
+        List<Decision> reserved = List.of(tryAcquire(limiter, "k", 4000), tryAcquire(limiter, "k", 4000));
+        time.advance(ofSeconds(20));
+        reserved.get(first).settle(100);
+        reserved.get(second).settle(100);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(9900);
+    }
+
+    @Test
+    void settlingAtTheEstimateChangesNothingAndCountsAsTheOneSettlement() {
+        RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 10_000, ofMinutes(1)));
+        Decision reserved = tryAcquire(limiter, "k", 4000);
+        time.advance(ofSeconds(30));
+        reserved.settle(4000);
+        reserved.settle(9000);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(10_000);
+        assertThatIllegalArgumentException().isThrownBy(() -> reserved.settle(-1));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void anExtraCostIsChargedEvenAfterACostOfZeroAndEvenIfItDoesNotFit(Algorithm algorithm) {
+        RateLimiter limiter = limiter(yearly("p", algorithm, 10));
+        limiter.peek("k").settle(5);
+        tryAcquire(limiter, "k", 11).settle(5);
+        tryAcquire(limiter, "k", 0).settle(3);
+        Decision last = tryAcquire(limiter, "k");
+        assertThat(last.remaining()).isEqualTo(6);
+        last.settle(Long.MAX_VALUE);
+        assertThat(tryAcquire(limiter, "k", 0).allowed()).isFalse();
+    }
+
+    @Test
+    void aSettlementEndsARememberedRefusalAtOnce() {
+        RateLimiter limiter = limiter(yearly("p", FIXED_WINDOW, 10));
+        for (int i = 0; i < 100; i++) {
+            Decision all = tryAcquire(limiter, "k", 10);
+            assertThat(all.allowed()).isTrue();
+            assertThat(tryAcquire(limiter, "k", 10).allowed()).isFalse();
+            all.settle(0);
+        }
+    }
+
+    @Test
+    void aReservationThatARefundMovedForwardCannotBeSavedUp() {
+        RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 10, ofSeconds(10)));
+        Decision first = tryAcquire(limiter, "k", 5);
+        Decision saved = tryAcquire(limiter, "k", 5);
+        first.settle(0);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(5);
+        time.advance(ofMillis(4999));
+        assertThat(admitted(limiter, "k", 20)).isEqualTo(9);
+        saved.settle(0);
+        assertThat(admitted(limiter, "k", 20)).isOne();
+    }
+
+    @Test
+    void noSettlementsBeatTheRateOrSaveUpABurst() {
+        for (int seed = 0; seed < 40; seed++) {
+            Reservations.run(seed, limiters, time, api);
+        }
+    }
+
+    @Test
+    void aHeldCallThatIsCancelledLateGetsAllItsTokensBack() {
+        RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 1, ofSeconds(1)).maxWait(ofMinutes(1)));
+        admitted(limiter, "k", 10);
+        Decision held = tryAcquire(limiter, "k");
+        time.advance(ofSeconds(9));
+        held.settle(0);
+        assertThat(tryAcquire(limiter, "k").delay()).isEqualTo(ofSeconds(1));
+    }
+
+    @Test
+    void cancelledPlacesAreHandedOutOnlyOnceNobodyIsHeldBehindThem() {
+        RateLimiter limiter =
+                limiter(policy(TOKEN_BUCKET, 3, ofSeconds(1)).burst(1).maxWait(ofMinutes(1)));
+        tryAcquire(limiter, "k");
+        List<Decision> held =
+                Stream.generate(() -> tryAcquire(limiter, "k")).limit(5).toList();
+        time.advance(ofMillis(7));
+        held.subList(0, 4).forEach(limiter::refund);
+        Decision next = tryAcquire(limiter, "k");
+        assertThat(next.delay()).isEqualTo(ofMillis(1993));
+        held.get(4).settle(0);
+        next.settle(0);
+        assertThat(tryAcquire(limiter, "k").delay().toMillis()).isEqualTo(326);
     }
 
     @Test

@@ -17,12 +17,19 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class Bucket extends CounterState {
 
+    private static final int HAS_OTHER = 1;
+    private static final int HAS_REFUNDS = 2;
+
     long used;
     long credit;
 
     /** The level under the limit before the last switch, at the same time {@link #at}. It is null once it has drained. */
     @Nullable
     Bucket other;
+
+    /** It stays null in a leaky bucket. */
+    @Nullable
+    RefundHistory refunds;
 
     Bucket(Limit limit) {
         super(limit);
@@ -46,16 +53,31 @@ abstract class Bucket extends CounterState {
         return used > cap && limit.isLowerThan(chargedUnder) ? level(limit, cap, 0) : level(limit, used, credit);
     }
 
-    private boolean isAbove(Bucket level) {
+    final boolean isAbove(Bucket level) {
         return used > level.used || (used == level.used && credit < level.credit);
     }
 
-    private Bucket level(Limit limit, long used, long credit) {
+    final Bucket level(Limit limit, long used, long credit) {
         Bucket level = newBucket(limit);
         level.at = at;
         level.used = used;
         level.credit = credit;
         return level;
+    }
+
+    /** What is left of some other level after it has drained at this one's rate. */
+    final Bucket drained(long used, long credit, long from, long until) {
+        Bucket level = level(chargedUnder, used, credit);
+        level.at = Math.min(from, until);
+        level.drainOwnLevel(until);
+        return level;
+    }
+
+    /** Lowers the level by {@code whole - fraction / period}, but not below 0. */
+    final void subtract(long whole, long fraction) {
+        boolean borrows = fraction > credit;
+        used = Math.max(0, used - whole + (borrows ? 1 : 0));
+        credit = used == 0 ? 0 : credit - fraction + (borrows ? chargedUnder.period() : 0);
     }
 
     @Override
@@ -73,11 +95,15 @@ abstract class Bucket extends CounterState {
 
     @Override
     final void addAt(Limit limit, long time, long cost) {
-        if (!limit.hasSameRate(chargedUnder)) {
+        boolean switches = !limit.hasSameRate(chargedUnder);
+        if (switches) {
             switchTo(limit);
         }
         recordLimit(limit);
         drainUntil(time);
+        if (refunds != null) {
+            refunds.charged(cost, !switches && used > limit.capacity());
+        }
         used += cost;
         if (used > limit.maxUsage()) {
             used = limit.maxUsage();
@@ -123,6 +149,7 @@ abstract class Bucket extends CounterState {
     final void restore(CounterSnapshot snapshot) {
         used = snapshot.used();
         credit = snapshot.extra();
+        refunds = snapshot.extraAt() == 0 ? null : new RefundHistory(snapshot.extraAt());
         CounterSnapshot.OtherLimit kept = snapshot.otherLimit();
         if (kept != null) {
             other = level(chargedUnder.withRate(kept.count(), kept.capacity()), kept.used(), kept.credit());
@@ -140,11 +167,18 @@ abstract class Bucket extends CounterState {
 
     @Override
     final void writeUsage(ByteBuffer out) {
-        Varints.write(out, (used << 1) | (other == null ? 0 : 1));
+        boolean hasMore = other != null || refunds != null;
+        Varints.write(out, (used << 1) | (hasMore ? 1 : 0));
         Varints.write(out, credit);
+        if (hasMore) {
+            out.put((byte) ((other == null ? 0 : HAS_OTHER) | (refunds == null ? 0 : HAS_REFUNDS)));
+        }
         if (other != null) {
             other.chargedUnder.writeRate(out);
             other.writeUsage(out);
+        }
+        if (refunds != null) {
+            refunds.write(out);
         }
     }
 
@@ -153,14 +187,16 @@ abstract class Bucket extends CounterState {
         long first = Varints.read(in);
         used = first >>> 1;
         credit = Varints.read(in);
-        if ((first & 1) != 0) {
+        int more = (first & 1) == 0 ? 0 : in.get();
+        if ((more & HAS_OTHER) != 0) {
             other = level(chargedUnder.readRate(in), 0, 0);
             other.readUsage(in);
         }
+        refunds = (more & HAS_REFUNDS) == 0 ? null : RefundHistory.read(in);
     }
 
     @Override
     public final int bytes() {
-        return other == null ? 48 : 96;
+        return 48 + (other == null ? 0 : 48) + (refunds == null ? 0 : 48);
     }
 }

@@ -54,8 +54,13 @@ public abstract class CounterState {
     /** Adds a cost at a time no earlier than {@link #at}, and records the limit. The caller then moves {@code at}. */
     abstract void addAt(Limit limit, long time, long cost);
 
-    /** Takes back what is left, at {@code time}, of a charge that was made under {@code limit}. */
-    abstract void takeBack(Limit limit, long time, long chargedAt, long cost);
+    /** Takes back what is left, at {@code time}, of the unused part of a charge that was made under {@code limit}. */
+    abstract void takeBack(Limit limit, long time, Charge charge, long unused);
+
+    /** Where the charge that was just added stands. It is null if the algorithm has no need of it, or nothing stands before it. */
+    public Charge.@Nullable Position positionOfLast(long cost) {
+        return null;
+    }
 
     abstract void restore(CounterSnapshot snapshot);
 
@@ -99,7 +104,7 @@ public abstract class CounterState {
         CounterState seen = seenUnder(limit);
         long wait = seen.waitFor(limit, now, needed);
         if (wait > 0 || cost == 0) {
-            return seen.uncharged(limit, now, needed, wait);
+            return seen.uncharged(limit, now, needed, wait, wait == 0 ? receipt : null);
         }
         long delay = limit.maxWait() == 0 ? 0 : seen.delayOf(limit, now, needed);
         add(limit, now, cost);
@@ -110,7 +115,7 @@ public abstract class CounterState {
     public final Outcome peek(Limit limit, long now, long cost) {
         long needed = Math.max(cost, 1);
         CounterState seen = seenUnder(limit);
-        return seen.uncharged(limit, now, needed, seen.waitFor(limit, now, needed));
+        return seen.uncharged(limit, now, needed, seen.waitFor(limit, now, needed), null);
     }
 
     /** Charges the cost whether it fits or not. */
@@ -128,8 +133,8 @@ public abstract class CounterState {
         }
     }
 
-    public final void refund(Limit limit, long now, long chargedAt, long cost) {
-        takeBack(limit, Math.max(now, at), chargedAt, cost);
+    public final void refund(Limit limit, long now, Charge charge, long unused) {
+        takeBack(limit, Math.max(now, at), charge, unused);
     }
 
     public final boolean fits(Limit limit, long now, long cost) {
@@ -162,8 +167,8 @@ public abstract class CounterState {
         return time <= Math.max(now, at) ? 0 : time - now;
     }
 
-    private Outcome uncharged(Limit limit, long now, long cost, long wait) {
-        return outcome(limit, now, wait == 0, wait, wait == 0 ? delayOf(limit, now, cost) : 0, 0, null);
+    private Outcome uncharged(Limit limit, long now, long cost, long wait, @Nullable Receipt receipt) {
+        return outcome(limit, now, wait == 0, wait, wait == 0 ? delayOf(limit, now, cost) : 0, 0, receipt);
     }
 
     private Outcome outcome(
@@ -179,6 +184,7 @@ public abstract class CounterState {
                 now,
                 time,
                 charged,
-                charged > 0 ? receipt : null);
+                charged > 0 ? positionOfLast(charged) : null,
+                receipt);
     }
 }

@@ -29,9 +29,9 @@ final class FixedWindow extends CounterState {
     }
 
     @Override
-    void takeBack(Limit limit, long time, long chargedAt, long cost) {
-        if (limit.windowStart(chargedAt) == limit.windowStart(at)) {
-            used = Math.max(0, used - cost);
+    void takeBack(Limit limit, long time, Charge charge, long unused) {
+        if (limit.windowStart(charge.at()) == limit.windowStart(at)) {
+            used = Math.max(0, used - unused);
         }
     }
 

@@ -32,5 +32,5 @@ final class LeakyBucket extends Bucket {
 
     /** Later requests already have their places behind this one, so its place cannot be given away. */
     @Override
-    void takeBack(Limit limit, long time, long chargedAt, long cost) {}
+    void takeBack(Limit limit, long time, Charge charge, long unused) {}
 }

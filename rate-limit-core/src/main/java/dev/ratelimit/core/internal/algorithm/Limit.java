@@ -152,6 +152,11 @@ public record Limit(
         return algorithm == Algorithm.SLIDING_WINDOW_LOG ? MAX_LOG_LIMIT : maxUsage;
     }
 
+    /** How far back from the end of a token bucket's queue a refund may take tokens. {@link TokenBucket} says why. */
+    public long refundReach() {
+        return maxWait == 0 ? 2 * MAX_USAGE : capacity + tolerance;
+    }
+
     boolean hasSameRate(Limit other) {
         return count == other.count && capacity == other.capacity;
     }

@@ -6,6 +6,9 @@ import java.util.concurrent.CompletableFuture;
 @FunctionalInterface
 public interface Receipt {
 
-    /** Undoes the charge. The future never fails: a refund that cannot be made is lost. */
-    CompletableFuture<?> refund(Limit limit, String key, Outcome charge);
+    /**
+     * Replaces the cost that was charged with another. An extra cost is charged now, whether it fits or not. The future never
+     * fails: a refund that cannot be made is lost.
+     */
+    CompletableFuture<?> settle(Limit limit, String key, Outcome outcome, long actualCost);
 }

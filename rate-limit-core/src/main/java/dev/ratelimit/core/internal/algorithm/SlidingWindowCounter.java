@@ -53,13 +53,13 @@ final class SlidingWindowCounter extends CounterState {
     }
 
     @Override
-    void takeBack(Limit limit, long time, long chargedAt, long cost) {
+    void takeBack(Limit limit, long time, Charge charge, long unused) {
 
-        long age = limit.windowStart(at) - limit.windowStart(chargedAt);
+        long age = limit.windowStart(at) - limit.windowStart(charge.at());
         if (age == 0) {
-            current = Math.max(0, current - cost);
+            current = Math.max(0, current - unused);
         } else if (age == limit.period()) {
-            previous = Math.max(0, previous - cost);
+            previous = Math.max(0, previous - unused);
         }
     }
 

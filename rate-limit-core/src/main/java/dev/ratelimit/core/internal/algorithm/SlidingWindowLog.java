@@ -47,17 +47,18 @@ final class SlidingWindowLog extends CounterState {
     }
 
     @Override
-    void takeBack(Limit limit, long time, long chargedAt, long cost) {
+    void takeBack(Limit limit, long time, Charge charge, long unused) {
+        long chargedAt = charge.at();
         int entry = firstAfter(chargedAt - 1);
         // The entry may be a little later than the charge, if the log has been in its compact form.
         if (entry == size || timeOf(entry) - chargedAt >= partLength() || chargedAt <= time - limit.period()) {
             return;
         }
         long held = totalBefore(entry + 1) - totalBefore(entry);
-        int removed = cost >= held ? 1 : 0;
+        int removed = unused >= held ? 1 : 0;
         size -= removed;
         for (int i = entry; i < size; i++) {
-            set(i, timeOf(i + removed), totalBefore(i + removed + 1) - Math.min(cost, held));
+            set(i, timeOf(i + removed), totalBefore(i + removed + 1) - Math.min(unused, held));
         }
     }
 

@@ -1,6 +1,8 @@
 package dev.ratelimit.core.internal.distributed;
 
+import dev.ratelimit.core.internal.algorithm.Charge;
 import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.algorithm.Outcome;
 
 /** A change to a shared counter that needs no decision. The backend applies it once, however often it is sent. */
 public sealed interface Adjustment {
@@ -17,9 +19,15 @@ public sealed interface Adjustment {
             implements Adjustment {}
 
     /**
-     * A charge to undo.
+     * The unused part of a charge.
      *
-     * @param reported whether the charge arrived in a report, and so may be older than the counter that holds it
+     * @param receivedBy a time by which Redis had the charge. A counter that began later has been reset since.
      */
-    record Refund(Limit limit, long cost, long chargedAt, boolean reported) implements Adjustment {}
+    record Refund(Limit limit, Charge charge, long unused, long receivedBy) implements Adjustment {
+
+        /** The refund of a charge that Redis made itself. */
+        static Refund of(Limit limit, Outcome outcome, long unused) {
+            return new Refund(limit, outcome.charge(), unused, outcome.chargedAt());
+        }
+    }
 }

@@ -1,5 +1,8 @@
 package dev.ratelimit.core.internal.distributed;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.core.internal.algorithm.Charge;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
@@ -10,6 +13,7 @@ import dev.ratelimit.core.internal.support.HashedKey;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -50,7 +54,8 @@ final class CachedCounter extends CounterEntry {
     int awaitedReplies;
 
     private @Nullable PendingUsage pending;
-    private List<Adjustment.UsageReport> reports = List.of();
+    private List<PendingUsage> reports = List.of();
+    private @Nullable CompletableFuture<?> settlements;
     private long updatedAt = NEVER_UPDATED;
     private long updateSequence;
     private @Nullable Limit refusedUnder;
@@ -99,7 +104,7 @@ final class CachedCounter extends CounterEntry {
     long unacknowledged() {
         long total = pending == null ? 0 : pending.total();
         for (int i = 0; i < reports.size(); i++) {
-            total += reports.get(i).older() + reports.get(i).newer();
+            total += reports.get(i).total();
         }
         return total;
     }
@@ -119,14 +124,28 @@ final class CachedCounter extends CounterEntry {
         return pending;
     }
 
-    /** Undoes a local charge, or returns false if it has already gone into a report. */
-    boolean withdraw(PendingUsage chargedTo, Limit limit, long now, Outcome charge) {
+    /** Takes back the unused part of a local charge, or returns false if it has already gone into a report. */
+    boolean withdraw(PendingUsage chargedTo, Limit limit, long now, Charge charge, long unused) {
         if (chargedTo != pending) {
             return false;
         }
-        chargedTo.remove(charge.chargedAt(), charge.charged());
-        state.refund(limit, now, charge.chargedAt(), charge.charged() * chargedTo.scale);
+        chargedTo.remove(charge.at(), unused);
+        state.refund(limit, now, charge.times(chargedTo.scale), unused * chargedTo.scale);
         return true;
+    }
+
+    /** The settlements that are on their way to Redis, which the next decision must wait for. It is null if there are none. */
+    @Nullable
+    CompletableFuture<?> settlementsInFlight() {
+        if (settlements != null && settlements.isDone()) {
+            settlements = null;
+        }
+        return settlements;
+    }
+
+    void addSettlement(CompletableFuture<?> settlement) {
+        CompletableFuture<?> earlier = settlementsInFlight();
+        settlements = earlier == null ? settlement : CompletableFuture.allOf(earlier, settlement);
     }
 
     /** Leaves a local charge out of the next report, because Redis has made that charge too. */
@@ -148,18 +167,24 @@ final class CachedCounter extends CounterEntry {
                 // What has refilled during a long outage is no longer owed.
                 pending.keepAtMost((state.used(pending.limit, now) + pending.scale - 1) / pending.scale);
             }
-            reports = Stream.concat(
-                            reports.stream(), Stream.of(pending.toReport(REPORT_SEQUENCE.incrementAndGet(), detached)))
-                    .toList();
+            pending.becomeReport(REPORT_SEQUENCE.incrementAndGet(), detached);
+            reports = Stream.concat(reports.stream(), Stream.of(pending)).toList();
             pending = null;
         }
-        return List.copyOf(reports);
+        return reports.isEmpty()
+                ? List.of()
+                : reports.stream()
+                        .<Adjustment>map(usage -> requireNonNull(usage.report))
+                        .toList();
     }
 
-    void acknowledge(List<Adjustment> applied) {
+    void acknowledge(List<Adjustment> applied, long now) {
         if (!applied.isEmpty()) {
+            reports.stream()
+                    .filter(usage -> applied.contains(usage.report))
+                    .forEach(usage -> usage.acknowledgedAt = now);
             reports =
-                    reports.stream().filter(report -> !applied.contains(report)).toList();
+                    reports.stream().filter(usage -> usage.acknowledgedAt > now).toList();
         }
     }
 
@@ -199,11 +224,11 @@ final class CachedCounter extends CounterEntry {
 
     @Override
     protected boolean isBusy() {
-        return queued || awaitedReplies > 0 || !reports.isEmpty();
+        return queued || awaitedReplies > 0 || !reports.isEmpty() || settlementsInFlight() != null;
     }
 
     @Override
     protected int bytes() {
-        return 88 + 32 + 56 + state.bytes(); // this object, its key and a pending usage
+        return 88 + 32 + 72 + state.bytes(); // this object, its key and a pending usage
     }
 }

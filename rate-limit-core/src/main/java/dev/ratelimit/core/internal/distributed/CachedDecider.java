@@ -85,6 +85,9 @@ final class CachedDecider {
     }
 
     private Answer answer(CounterRequest request, CachedCounter locked, long now) {
+        if (locked.settlementsInFlight() != null) {
+            return Answer.ASK_REDIS;
+        }
         if (locked.remembersRefusal(request.limit(), now, request.cost())) {
             return Answer.REFUSE;
         }
@@ -111,8 +114,11 @@ final class CachedDecider {
     }
 
     private Outcome outcome(CounterRequest request, CachedCounter locked, long now, boolean admitted) {
-        if (!admitted || request.cost() == 0) {
+        if (!admitted) {
             return locked.noted(locked.state.peek(request.limit(), now, request.cost()));
+        }
+        if (request.cost() == 0) {
+            return locked.state.acquire(request.limit(), now, 0, receipts.ofBackendCharge);
         }
         PendingUsage pending = locked.pendingUsage(request.limit());
         Outcome outcome =

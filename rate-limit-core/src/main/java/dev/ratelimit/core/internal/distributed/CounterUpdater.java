@@ -51,7 +51,7 @@ final class CounterUpdater {
     }
 
     private void update(CachedCounter locked, Command command, int step, Reply reply) {
-        locked.acknowledge(command.steps().get(step).adjustments());
+        locked.acknowledge(command.steps().get(step).adjustments(), reply.now());
         if (!staysOnFallback(locked, command.steps().get(step).request().limit())) {
             locked.update(command, step, reply);
         }

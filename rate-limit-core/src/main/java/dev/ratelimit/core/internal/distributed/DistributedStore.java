@@ -72,7 +72,7 @@ public final class DistributedStore implements Store {
         caches = new CounterCacheManager<>(() -> connection.now(0), maxSize, CachedCounter::new);
         FlushQueue queue = new FlushQueue(connection, maxSize);
         CounterUpdater updater = new CounterUpdater(connection, queue);
-        Receipts receipts = new Receipts(caches, connection, updater);
+        Receipts receipts = new Receipts(caches, connection, updater, this::chargeExtra);
         cached = new CachedDecider(caches, connection, queue, receipts);
         redis = new BackendDecider(caches, updater, receipts);
         fallback = new FallbackDecider(caches, connection, queue, receipts);
@@ -103,6 +103,14 @@ public final class DistributedStore implements Store {
                 ? fromCache.get()
                 : Futures.await(decideInRedis(Operation.ACQUIRE, List.of(request), connection.deadline()))
                         .get(0);
+    }
+
+    /** An extra cost that is within the tolerance needs no call of its own. */
+    private CompletableFuture<?> chargeExtra(CounterRequest extra) {
+        boolean tolerated = cached.tryAcquire(extra).filter(Outcome::fits).isPresent();
+        return tolerated
+                ? completedFuture(null)
+                : decideInRedis(Operation.CHARGE, List.of(extra), connection.deadline());
     }
 
     private CompletableFuture<List<Outcome>> decideInRedis(

@@ -2,6 +2,7 @@ package dev.ratelimit.core.internal.distributed;
 
 import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.RateLimiterUnavailableException;
+import dev.ratelimit.core.internal.algorithm.Charge;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.algorithm.Receipt;
@@ -77,7 +78,14 @@ final class FallbackDecider {
         Outcome before = locked.noted(locked.state.peek(limit, now, roomNeeded(limit, cost, scale, locked)));
         boolean charges = operation == Operation.CHARGE || (operation == Operation.ACQUIRE && before.fits());
         if (!charges || cost == 0) {
-            return outcome(before.fits() || charges, before.delay(), before, scale, 0, null);
+            return outcome(
+                    before.fits() || charges,
+                    before.delay(),
+                    before,
+                    scale,
+                    0,
+                    null,
+                    charges ? receipts.ofBackendCharge : null);
         }
         locked.usedFallback = true;
         PendingUsage pending = locked.pendingUsage(limit);
@@ -87,7 +95,14 @@ final class FallbackDecider {
         Outcome after = locked.state.peek(
                 limit, now, roomNeeded(limit, operation == Operation.CHARGE ? 1 : cost, scale, locked));
         pending.add(after.chargedAt(), cost);
-        return outcome(true, before.delay(), after, scale, cost, receipts.ofLocalCharge(locked, pending));
+        return outcome(
+                true,
+                before.delay(),
+                after,
+                scale,
+                cost,
+                locked.state.positionOfLast(cost * scale),
+                receipts.ofLocalCharge(locked, pending));
     }
 
     private static void addCopies(CachedCounter locked, Limit limit, long now, long cost, long copies) {
@@ -104,7 +119,13 @@ final class FallbackDecider {
     }
 
     private static Outcome outcome(
-            boolean fits, long delay, Outcome whole, long scale, long charged, @Nullable Receipt receipt) {
+            boolean fits,
+            long delay,
+            Outcome whole,
+            long scale,
+            long charged,
+            Charge.@Nullable Position position,
+            @Nullable Receipt receipt) {
         long remaining = (whole.remaining() + scale - 1) / scale;
         return new Outcome(
                 fits,
@@ -115,6 +136,7 @@ final class FallbackDecider {
                 whole.now(),
                 whole.chargedAt(),
                 charged,
+                position,
                 receipt);
     }
 }

@@ -93,8 +93,7 @@ final class LateReplies {
         });
         if (inRedis.isPresent() && local == null && Receipts.hasRefunds(request.limit())) {
             // Redis has just answered, so this is worth sending even if its slowness counts as an outage.
-            Adjustment refund = new Adjustment.Refund(
-                    request.limit(), request.cost(), inRedis.get().chargedAt(), false);
+            Adjustment refund = Adjustment.Refund.of(request.limit(), inRedis.get(), request.cost());
             connection.sendEvenIfDown(
                     connection.shardOf(counter.key),
                     Command.adjusting(counter.key, List.of(refund)),
@@ -107,11 +106,14 @@ final class LateReplies {
     private static Outcome refundableEitherWay(Outcome local, CompletableFuture<Optional<Outcome>> inRedis) {
         return local.receipt() == null
                 ? local
-                : local.withReceipt((limit, key, charge) -> {
+                : local.withReceipt((limit, key, outcome, actualCost) -> {
+                    if (actualCost > local.charged()) {
+                        return requireNonNull(local.receipt()).settle(limit, key, local, actualCost);
+                    }
                     boolean known = inRedis.isDone();
                     CompletableFuture<?> refunded = inRedis.thenCompose(late -> {
                         Outcome standing = late.orElse(local);
-                        return requireNonNull(standing.receipt()).refund(limit, key, standing);
+                        return requireNonNull(standing.receipt()).settle(limit, key, standing, actualCost);
                     });
                     return known ? refunded : completedFuture(null);
                 });

@@ -91,8 +91,8 @@ final class MultiPartDecision {
     private void refund(CounterRequest request) {
         Outcome charge = requireNonNull(outcomes.get(request));
         Receipt receipt = charge.receipt();
-        if (receipt != null) {
-            receipt.refund(request.limit(), request.key(), charge);
+        if (receipt != null && charge.charged() > 0) {
+            receipt.settle(request.limit(), request.key(), charge, 0);
         }
     }
 

@@ -5,6 +5,7 @@ import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.support.Varints;
 import java.nio.ByteBuffer;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What this instance has admitted for one counter by itself, and has not yet put into a report. It has a newer and an
@@ -18,6 +19,12 @@ final class PendingUsage {
 
     /** How many times the cached counter has counted each of these charges: once, or in an outage once for each instance. */
     long scale = 1;
+
+    /** The report that it has become, or null while it is still pending. */
+    Adjustment.@Nullable UsageReport report;
+
+    /** When Redis acknowledged that report. Until then, it is later than any clock. */
+    volatile long acknowledgedAt = Long.MAX_VALUE;
 
     private long older;
     private long olderAt;
@@ -65,8 +72,8 @@ final class PendingUsage {
         }
     }
 
-    Adjustment.UsageReport toReport(long sequence, boolean detached) {
-        return new Adjustment.UsageReport(limit, sequence, older, olderAt, newer, newerAt, detached);
+    void becomeReport(long sequence, boolean detached) {
+        report = new Adjustment.UsageReport(limit, sequence, older, olderAt, newer, newerAt, detached);
     }
 
     void write(ByteBuffer out) {

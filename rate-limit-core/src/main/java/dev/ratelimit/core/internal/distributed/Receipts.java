@@ -3,60 +3,98 @@ package dev.ratelimit.core.internal.distributed;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.internal.algorithm.Charge;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.algorithm.Receipt;
 import dev.ratelimit.core.internal.store.CounterCacheManager;
+import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.support.Futures;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.LongFunction;
 
-/** Makes the receipts of the distributed store. A refund that cannot reach Redis is lost, so it never admits too much. */
+/**
+ * Makes the receipts of the distributed store. An extra cost is charged like any other, so it survives an outage. A refund
+ * that cannot reach Redis counts only in this instance's copy, so a fault never admits too much.
+ */
 final class Receipts {
 
-    /** The receipt of every charge that Redis made. */
-    final Receipt ofBackendCharge = (limit, key, charge) -> refundInBackend(limit, key, charge, false);
+    /** The receipt of every charge that Redis made, and of every cost of 0. */
+    final Receipt ofBackendCharge = (limit, key, outcome, actualCost) -> settle(
+            limit,
+            key,
+            outcome,
+            actualCost,
+            unused -> refundInBackend(key, Adjustment.Refund.of(limit, outcome, unused)));
 
     private final CounterCacheManager<CachedCounter> caches;
     private final BackendConnection connection;
     private final CounterUpdater updater;
+    private final Function<CounterRequest, CompletableFuture<?>> extraCharger;
 
-    Receipts(CounterCacheManager<CachedCounter> caches, BackendConnection connection, CounterUpdater updater) {
+    Receipts(
+            CounterCacheManager<CachedCounter> caches,
+            BackendConnection connection,
+            CounterUpdater updater,
+            Function<CounterRequest, CompletableFuture<?>> extraCharger) {
         this.caches = caches;
         this.connection = connection;
         this.updater = updater;
+        this.extraCharger = extraCharger;
     }
 
     /** The receipt of a charge that this instance made by itself. */
     Receipt ofLocalCharge(CachedCounter counter, PendingUsage chargedTo) {
-        return (limit, key, charge) -> {
-            if (!hasRefunds(limit)) {
+        return (limit, key, outcome, actualCost) -> settle(
+                limit,
+                key,
+                outcome,
+                actualCost,
+                unused -> refundLocalCharge(counter, chargedTo, limit, key, outcome.charge(), unused));
+    }
+
+    private CompletableFuture<?> settle(
+            Limit limit, String key, Outcome outcome, long actualCost, LongFunction<CompletableFuture<?>> refund) {
+        long extra = actualCost - outcome.charged();
+        if (extra < 0 && !hasRefunds(limit)) {
+            return completedFuture(null);
+        }
+        CompletableFuture<?> settled = (extra < 0
+                        ? refund.apply(-extra)
+                        : extraCharger.apply(new CounterRequest(limit, key, extra)))
+                .exceptionally(failure -> null);
+        if (!settled.isDone()) {
+            CachedCounter counter = caches.lock(limit, key);
+            counter.addSettlement(settled);
+            counter.unlock();
+        }
+        return settled;
+    }
+
+    private CompletableFuture<?> refundLocalCharge(
+            CachedCounter counter, PendingUsage chargedTo, Limit limit, String key, Charge charge, long unused) {
+        if (counter.lock()) {
+            boolean withdrawn = counter.withdraw(chargedTo, limit, nowOf(counter), charge, unused);
+            caches.unlock(counter);
+            if (withdrawn) {
                 return completedFuture(null);
             }
-            if (!counter.lock()) {
-                return caches.stillHolds(counter, limit, charge.chargedAt())
-                        ? refundInBackend(limit, key, charge, true)
-                        : completedFuture(null);
-            }
-            boolean withdrawn =
-                    counter.withdraw(chargedTo, limit, connection.now(connection.shardOf(counter.key)), charge);
-            counter.unlock();
-            return withdrawn ? completedFuture(null) : refundInBackend(limit, key, charge, true);
-        };
+        } else if (!caches.stillHolds(counter, limit, charge.at())) {
+            return completedFuture(null);
+        }
+        // A position among the copies that the fallback has added means nothing to Redis.
+        Charge inRedis = chargedTo.scale > 1 ? charge.withoutPosition() : charge;
+        return refundInBackend(key, new Adjustment.Refund(limit, inRedis, unused, chargedTo.acknowledgedAt));
+    }
+
+    private CompletableFuture<?> refundInBackend(String key, Adjustment.Refund refund) {
+        return send(key, refund, connection.deadline());
     }
 
     /** The refund follows the counter's reports, since one of them may hold the charge. */
-    private CompletableFuture<?> refundInBackend(Limit limit, String key, Outcome charge, boolean reported) {
-        if (!hasRefunds(limit)) {
-            return completedFuture(null);
-        }
-        return send(
-                key,
-                new Adjustment.Refund(limit, charge.charged(), charge.chargedAt(), reported),
-                connection.deadline());
-    }
-
     private CompletableFuture<Reply> send(String key, Adjustment.Refund refund, long deadline) {
         CachedCounter counter = caches.lock(refund.limit(), key);
         List<Adjustment> adjustments = new ArrayList<>(updater.reportsOf(counter));
@@ -67,9 +105,18 @@ final class Receipts {
                         Command.adjusting(counter.key, adjustments),
                         List.of(counter),
                         deadline)
-                .exceptionallyCompose(failure -> Futures.unwrap(failure) instanceof SplitRequiredException
-                        ? send(key, refund, deadline)
-                        : completedFuture(null));
+                .exceptionallyCompose(failure -> {
+                    if (Futures.unwrap(failure) instanceof SplitRequiredException) {
+                        return send(key, refund, deadline);
+                    }
+                    counter.ifCached(() ->
+                            counter.state.refund(refund.limit(), nowOf(counter), refund.charge(), refund.unused()));
+                    return completedFuture(null);
+                });
+    }
+
+    private long nowOf(CachedCounter counter) {
+        return connection.now(connection.shardOf(counter.key));
     }
 
     static boolean hasRefunds(Limit limit) {

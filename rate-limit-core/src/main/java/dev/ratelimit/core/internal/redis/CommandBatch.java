@@ -1,6 +1,7 @@
 package dev.ratelimit.core.internal.redis;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.internal.algorithm.Charge;
 import dev.ratelimit.core.internal.algorithm.CounterSnapshot;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.distributed.Adjustment;
@@ -35,7 +36,7 @@ final class CommandBatch {
     private static final int COMMAND_BYTES = 1 + 2 * Integer.BYTES;
     private static final int LIMIT_BYTES = 1 + 5 * Double.BYTES;
     private static final int STEP_BYTES = 2 + LIMIT_BYTES + 3 * Double.BYTES;
-    private static final int ADJUSTMENT_BYTES = 1 + LIMIT_BYTES + 5 * Double.BYTES;
+    private static final int ADJUSTMENT_BYTES = 1 + LIMIT_BYTES + 9 * Double.BYTES;
 
     private final long sequence;
     private final boolean oneKeyOnly;
@@ -131,9 +132,24 @@ final class CommandBatch {
                         report.older(),
                         report.olderAt(),
                         report.newer(),
-                        report.newerAt());
+                        report.newerAt(),
+                        0,
+                        0,
+                        0,
+                        0);
             } else if (adjustment instanceof Adjustment.Refund refund) {
-                write(out.put(REFUND), refund.cost(), refund.chargedAt(), refund.reported() ? 1 : 0, 0, 0);
+                Charge charge = refund.charge();
+                write(
+                        out.put(REFUND),
+                        refund.unused(),
+                        refund.receivedBy(),
+                        refund.limit().refundReach());
+                write(out, charge.cost(), charge.at(), charge.heldUntil());
+                write(
+                        out,
+                        charge.position().used(),
+                        charge.position().credit(),
+                        charge.position().refunded());
             }
         }
     }

@@ -120,14 +120,19 @@ public final class LocalStore implements Store {
         }
 
         @Override
-        public CompletableFuture<?> refund(Limit limit, String key, Outcome charge) {
-            LocalEntry entry =
-                    lock() ? this : caches.stillHolds(this, limit, charge.chargedAt()) ? caches.lock(limit, key) : null;
+        public CompletableFuture<?> settle(Limit limit, String key, Outcome outcome, long actualCost) {
+            long extra = actualCost - outcome.charged();
+            if (extra > 0) {
+                return execute(Operation.CHARGE, List.of(new CounterRequest(limit, key, extra)));
+            }
+            LocalEntry entry = lock()
+                    ? this
+                    : caches.stillHolds(this, limit, outcome.chargedAt()) ? caches.lock(limit, key) : null;
             if (entry != null) {
                 try {
-                    entry.state.refund(limit, time.epochMicros(), charge.chargedAt(), charge.charged());
+                    entry.state.refund(limit, time.epochMicros(), outcome.charge(), -extra);
                 } finally {
-                    entry.unlock();
+                    caches.unlock(entry);
                 }
             }
             return completedFuture(null);

@@ -6,7 +6,7 @@
 --   load(c)                 reads the state and brings it to c.at, the later of now and the last charge
 --   level(c)                returns the usage rounded up, and the credit in 1/period that the rounding added
 --   add(c, cost, time)      charges a cost that was admitted at a time up to c.at
---   refund(c, cost, time)   undoes a charge that was made at that time
+--   refund(c, r)            takes back r.unused of the charge that `r` describes, as Charge.java does
 --   snapshot(c, coming)     returns the numbers of CounterSnapshot.java, before `coming` is added
 --   save(c)                 writes the state if it has changed
 local call, spread, pack, unpack = redis.call, table.unpack or unpack, struct.pack, struct.unpack
@@ -50,7 +50,7 @@ local function millisUntil(time)
   return format('%d', millis - millis % 1 + 2)
 end
 
--- Every algorithm but the log stores six doubles, and a bucket may add four. `born` is the time of the first
+-- Every algorithm but the log stores six doubles, and a bucket may add four or eight. `born` is the time of the first
 -- charge, by which a refund can tell that the counter was reset. Returns the time of the last charge, and the
 -- count and capacity of the limit that the usage was run up under.
 local function loadFields(c)
@@ -65,8 +65,13 @@ local function loadFields(c)
   end
   if rest <= #value then
     local other = { period = c.period }
-    other.count, other.capacity, other.used, other.extra = unpack('>dddd', value, rest)
-    c.other = other
+    other.count, other.capacity, other.used, other.extra, rest = unpack('>dddd', value, rest)
+    c.other = other.used > 0 and other or nil
+  end
+  if rest <= #value then
+    local history = {}
+    history.total, history.atLastCharge, history.withheld, history.span = unpack('>dddd', value, rest)
+    c.refunds = history
   end
   return at, count, capacity
 end
@@ -83,10 +88,10 @@ local function saveFields(c, count, capacity, replenishedAt, rest)
 end
 
 -- Whether a charge to be refunded is newer than the last reset of its counter.
-local function holdsCharge(c, chargedAt)
-  return c.born and (c.born <= chargedAt or c.reported)
+local function holdsCharge(c, r)
+  return c.born and c.born <= r.receivedBy
 end
 
 local function snapshotFields(c)
-  return c.at, c.used, c.extra, 0, 0
+  return c.at, c.used, c.extra, c.refunds and c.refunds.total or 0, 0
 end

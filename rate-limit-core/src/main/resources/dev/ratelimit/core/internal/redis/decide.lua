@@ -37,12 +37,14 @@ local function applyAdjustment(key)
   end
 
   -- A Redis client may send a command again after it has lost its connection, so a refund leaves a marker too.
-  local function applyRefund(c, marker, cost, chargedAt, reported)
+  local function applyRefund(c, marker, ...)
     local hasMarker = marker ~= c.key -- it has none while its slot is being moved
     if not (hasMarker and call('GET', marker)) then
-      c.refunding, c.reported = true, reported == 1
+      local r = {}
+      r.unused, r.receivedBy, r.reach, r.cost, r.at, r.heldUntil, r.used, r.extra, r.refunded = ...
+      c.refunding = true
       c.algorithm.load(c)
-      c.algorithm.refund(c, cost, chargedAt)
+      c.algorithm.refund(c, r)
       c.algorithm.save(c)
       local lifetime = hasMarker and call('PTTL', c.key) or 0
       if lifetime > 0 then
@@ -52,10 +54,10 @@ local function applyAdjustment(key)
   end
 
   local code, count, period, capacity, maxAdmitted, maxUsage, kind, numbersAt = unpack('>BdddddB', argument, position)
-  position, keyIndex = numbersAt + 5 * 8, keyIndex + 1
+  position, keyIndex = numbersAt + 9 * 8, keyIndex + 1
   local c = newCounter(key, code, count, period, capacity, maxAdmitted, maxUsage)
   local apply = kind == USAGE_REPORT and applyReport or applyRefund
-  apply(c, KEYS[keyIndex], unpack('>ddddd', argument, numbersAt))
+  apply(c, KEYS[keyIndex], unpack('>ddddddddd', argument, numbersAt))
 end
 
 -- Reads the next step, applies its adjustments, and loads its counter.

@@ -16,9 +16,9 @@ local function fixedWindow()
       end
     end,
 
-    refund = function(c, cost, time)
-      if c.used > 0 and time >= windowOf(c, c.at) and holdsCharge(c, time) then
-        c.used, c.changed = max(c.used - cost, 0), true
+    refund = function(c, r)
+      if c.used > 0 and r.at >= windowOf(c, c.at) and holdsCharge(c, r) then
+        c.used, c.changed = max(c.used - r.unused, 0), true
       end
     end,
 

@@ -29,9 +29,9 @@ local function slidingWindowCounter()
 
     add = change,
 
-    refund = function(c, cost, time)
-      if holdsCharge(c, time) then
-        change(c, -cost, time)
+    refund = function(c, r)
+      if holdsCharge(c, r) then
+        change(c, -r.unused, r.at)
       end
     end,
 

@@ -97,7 +97,8 @@ local function slidingWindowLog()
       call('PEXPIRE', c.key, millisUntil(time + c.period))
     end,
 
-    refund = function(c, cost, time)
+    refund = function(c, r)
+      local cost, time = r.unused, r.at
       local index = first(c, c.live, function(at) return at >= time end)
       local at, held = entry(c, index)
       if at ~= time then

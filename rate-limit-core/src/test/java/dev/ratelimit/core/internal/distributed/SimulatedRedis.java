@@ -103,7 +103,7 @@ final class SimulatedRedis {
                     add(limit, report.older(), report.olderAt());
                     add(limit, report.newer(), report.newerAt());
                 } else if (adjustment instanceof Adjustment.Refund refund) {
-                    add(limit, -refund.cost(), refund.chargedAt());
+                    add(limit, -refund.unused(), refund.charge().at());
                 }
             }
             long cost = step.request().cost();

@@ -295,6 +295,29 @@ class RoundTripTest {
     }
 
     @Test
+    void aToleratedChargeIsNotRefundedAfterAnotherInstanceHasResetItsKey() {
+        Policy.Builder policy = yearly("p", FIXED_WINDOW, 1000).tolerance(0.1);
+        RateLimiter limiter = limiter(policy);
+        Decision decision = limiter.tryAcquire("k", 5);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(995);
+        try (RateLimiters other = instance(TimeSource.system())) {
+            limiter(other, policy).reset("k");
+            other.get("p").charge("k", 500);
+        }
+        limiter.refund(decision);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(500);
+    }
+
+    @Test
+    void settlingWithinTheToleranceMakesNoCall() {
+        RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 1000).tolerance(0.1));
+        limiter.tryAcquire("k", 20).settle(5);
+        limiter.tryAcquire("k", 1).settle(10);
+        assertThat(roundTrips).hasValue(0);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(985);
+    }
+
+    @Test
     void exactAndTolerantPoliciesTogetherAreAllOrNone() {
         RateLimiter exact = limiter(yearly("exact", SLIDING_WINDOW_LOG, 50));
         RateLimiter tolerant = limiter(yearly("tolerant", FIXED_WINDOW, 1000).tolerance(0.1));
