@@ -3,7 +3,9 @@ package dev.ratelimit.spring.autoconfigure;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.Route;
+import dev.ratelimit.spring.internal.http.RouteIndex;
 import dev.ratelimit.spring.internal.http.RoutePattern;
 import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
 import dev.ratelimit.spring.internal.rule.Rule;
@@ -16,14 +18,13 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.springframework.core.env.Environment;
 import org.springframework.web.util.pattern.PathPatternParser;
 import org.springframework.web.util.pattern.PatternParseException;
 
 /** Turns the policies with paths into routes, and assigns each to the filter before or after authentication. */
 final class FilterRoutes {
 
-    private static final int SECURITY_FILTER_ORDER = -100;
+    static final int SECURITY_FILTER_ORDER = -100;
     private static final Pattern PATH_VARIABLE = Pattern.compile("\\{\\*?([\\w-]+)");
     private static final List<String> METHODS = List.of(
             "GET",
@@ -46,21 +47,21 @@ final class FilterRoutes {
             "REPORT",
             "SEARCH");
 
-    final List<Route> first = new ArrayList<>();
-    final List<Route> afterAuthentication = new ArrayList<>();
+    final boolean twoFilters;
     final int firstOrder;
     final int afterAuthenticationOrder;
 
+    private final List<Route> first = new ArrayList<>();
+    private final List<Route> afterAuthentication = new ArrayList<>();
     private final boolean secured;
     private final PathPatternParser parser;
 
-    FilterRoutes(
-            Settings settings, RuleFactory rules, PathPatternParser parser, boolean secured, Environment environment) {
+    FilterRoutes(Settings settings, RuleFactory rules, PathPatternParser parser, boolean secured, int security) {
         this.secured = secured;
         this.parser = parser;
-        int security = environment.getProperty("spring.security.filter.order", Integer.class, SECURITY_FILTER_ORDER);
+
         Integer stated = settings.properties.filterOrder();
-        boolean twoFilters = secured || stated != null;
+        twoFilters = secured || stated != null;
         afterAuthenticationOrder = requireNonNullElse(stated, security + 1);
         firstOrder = twoFilters
                 ? Math.max(Math.min(security, afterAuthenticationOrder), Integer.MIN_VALUE + 1) - 1
@@ -69,6 +70,10 @@ final class FilterRoutes {
             Route route = route(configured, rules);
             (!twoFilters || isBeforeAuthentication(configured, route.rule()) ? first : afterAuthentication).add(route);
         });
+    }
+
+    PathRoutes.Table table() {
+        return new PathRoutes.Table(new RouteIndex(first), new RouteIndex(afterAuthentication));
     }
 
     private Route route(ConfiguredPolicy configured, RuleFactory rules) {

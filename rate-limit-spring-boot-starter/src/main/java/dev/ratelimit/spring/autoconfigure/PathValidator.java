@@ -6,16 +6,24 @@ import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.core.env.Environment;
 import org.springframework.http.server.PathContainer;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.StringUtils;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** Stops the start if a path is a valid pattern, but was evidently meant otherwise and would match no request. */
-record PathValidator(Settings settings, Environment environment, Supplier<List<String>> handlerPaths)
+record PathValidator(
+        Settings settings, Environment environment, String contextPathProperty, Supplier<List<String>> handlerPaths)
         implements SmartInitializingSingleton {
+
+    private static final boolean IS_GATEWAY = Stream.of(
+                    "org.springframework.cloud.gateway.route.RouteLocator",
+                    "org.springframework.cloud.gateway.server.mvc.handler.ProxyExchange")
+            .anyMatch(name -> ClassUtils.isPresent(name, null));
 
     private static final Pattern VARIABLE = Pattern.compile("\\{(?:[^{}]|\\{[^{}]*})*}");
     private static final Pattern REGULAR_EXPRESSION =
@@ -61,8 +69,8 @@ record PathValidator(Settings settings, Environment environment, Supplier<List<S
                     "has a query, which only a when expression can test",
                     QUERY.matcher(path).replaceAll(""));
         }
-        String contextPath = basePath("server.servlet.context-path", "");
-        if (isBelow(path, contextPath) && !anyBelow(handlers, contextPath)) {
+        String contextPath = basePath(contextPathProperty, "");
+        if (isBelow(path, contextPath) && !mayBeServed(handlers, contextPath)) {
             String within = absolute(path).substring(contextPath.length());
             throw invalid(location, path, "begins with the context path", within.isEmpty() ? "/" : within);
         }
@@ -76,7 +84,7 @@ record PathValidator(Settings settings, Environment environment, Supplier<List<S
                         && port != binder.bind("server.port", Integer.class).orElse(8080));
         String actuator = basePath("management.endpoints.web.base-path", "/actuator");
         for (String base : List.of(actuator, basePath("management.server.base-path", "") + actuator)) {
-            if (separate && isBelow(path, base) && !anyBelow(handlers, base)) {
+            if (separate && isBelow(path, base) && !mayBeServed(handlers, base)) {
                 throw new InvalidRateLimitConfigurationException(
                         location,
                         "'" + path + "' is on the management port, where the filter does not run",
@@ -101,6 +109,11 @@ record PathValidator(Settings settings, Environment environment, Supplier<List<S
     private String basePath(String property, String otherwise) {
         String path = Binder.get(environment).bind(property, String.class).orElse(otherwise);
         return StringUtils.trimTrailingCharacter(path.strip(), '/');
+    }
+
+    /** A gateway's routes are not handlers, and may be added at any time. */
+    private static boolean mayBeServed(List<String> handlers, String base) {
+        return IS_GATEWAY || anyBelow(handlers, base);
     }
 
     private static boolean anyBelow(List<String> handlers, String base) {

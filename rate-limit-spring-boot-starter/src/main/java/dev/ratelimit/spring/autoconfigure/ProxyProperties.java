@@ -69,13 +69,16 @@ final class ProxyProperties {
         return bootReadsOneHeader ? ProxyChain.X_FORWARDED_FOR : null;
     }
 
-    /** This is Boot 3's rule. Only Undertow needs it, as the other servers can be asked. */
+    /** Boot 4.2 has renamed the property and its value. */
     private static boolean handledByServer(Environment environment) {
-        String strategy =
-                environment.getProperty("server.forward-headers-strategy", "").strip();
+        String strategy = environment
+                .getProperty(
+                        "server.request.header.forwarded.strategy",
+                        environment.getProperty("server.forward-headers-strategy", ""))
+                .strip();
         CloudPlatform platform = CloudPlatform.getActive(environment);
         return strategy.isEmpty()
                 ? platform != null && platform.isUsingForwardHeaders()
-                : strategy.equalsIgnoreCase("native");
+                : strategy.matches("(?i)native|web[-_]?server");
     }
 }

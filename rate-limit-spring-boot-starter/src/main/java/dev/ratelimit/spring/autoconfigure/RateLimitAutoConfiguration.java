@@ -10,6 +10,7 @@ import dev.ratelimit.spring.internal.method.ListenerEnforcer;
 import dev.ratelimit.spring.internal.method.MethodLimiter;
 import dev.ratelimit.spring.internal.method.MethodRules;
 import dev.ratelimit.spring.internal.method.RateLimitAdvisor;
+import dev.ratelimit.spring.internal.method.ReactiveMethodLimiter;
 import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
 import dev.ratelimit.spring.internal.rule.RequestView;
@@ -34,10 +35,8 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
 import org.springframework.context.annotation.ImportRuntimeHints;
@@ -60,7 +59,10 @@ import org.springframework.util.unit.DataSize;
     SecurityConfiguration.class,
     WebSocketConfiguration.class,
     KafkaConfiguration.class,
+    ReactorConfiguration.class,
+    WebConfiguration.class,
     ServletConfiguration.class,
+    WebFluxConfiguration.class,
     ActuatorConfiguration.class
 })
 @ImportRuntimeHints(RateLimitRuntimeHints.class)
@@ -121,7 +123,9 @@ public final class RateLimitAutoConfiguration {
 
     @Bean("dev.ratelimit.waitPermits")
     WaitPermits waitPermits(Settings settings) {
-        return new WaitPermits(settings.maxWaiting());
+        return settings.properties.maxWaiting() != null
+                ? new WaitPermits(settings.maxWaiting())
+                : new WaitPermits(settings.maxWaiting(), new WaitPermits(ServerLimits.MAX_WAITING_WITHOUT_THREADS));
     }
 
     @Bean("dev.ratelimit.redisCallTimer")
@@ -176,29 +180,22 @@ public final class RateLimitAutoConfiguration {
             RuleEvaluator evaluator,
             BlockingEnforcer enforcer,
             ListenerEnforcer listeners,
-            ObjectProvider<RequestView.Source> requests) {
+            ObjectProvider<RequestView.Source> requests,
+            ObjectProvider<ReactiveMethodLimiter> reactive) {
         return new MethodLimiter(
                 methodRules,
                 evaluator,
                 enforcer,
                 listeners,
-                requests.getIfAvailable(() -> () -> null).orCallerContext());
+                requests.getIfAvailable(() -> () -> null).orCallerContext(),
+                SingletonSupplier.of(reactive::getObject));
     }
 
     @Bean("dev.ratelimit.startup")
     StartupValidator startup(
-            Settings settings,
-            RateLimiters limiters,
-            RateLimitAdvisor advisor,
-            MethodRules methodRules,
-            ObjectProvider<Reactive> reactive) {
-        return new StartupValidator(settings, limiters, advisor, methodRules, reactive.getIfAvailable() != null);
+            Settings settings, RateLimiters limiters, RateLimitAdvisor advisor, MethodRules methodRules) {
+        return new StartupValidator(settings, limiters, advisor, methodRules);
     }
-
-    /** Present only in a WebFlux application. */
-    @Configuration(proxyBeanMethods = false)
-    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
-    static final class Reactive {}
 
     /** The annotation must work even where Boot's AOP auto-configuration is switched off. */
     static final class Proxies implements ImportBeanDefinitionRegistrar {

@@ -26,7 +26,7 @@ import org.springframework.util.unit.DataSize;
  * @param ipv6Prefix Prefix length of the IPv6 network that counts as one client.
  * @param filterOrder Order of the filter that runs after authentication. Defaults to just after Spring Security.
  * @param maxWaiting Maximum number of requests that are held at once. Defaults to half of the server's threads but at most
- *     100, or to 10000 on virtual threads.
+ *     100, or to 10000 on virtual threads. Reactive calls may be another 10000.
  * @param local Settings of this process's counters.
  * @param redis Settings of the Redis store. The connection is that of spring.data.redis.
  * @param policies Policies, by a name of lower-case letters, digits and dashes.

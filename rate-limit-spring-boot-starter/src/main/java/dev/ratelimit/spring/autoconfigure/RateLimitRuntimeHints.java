@@ -21,6 +21,9 @@ final class RateLimitRuntimeHints implements RuntimeHintsRegistrar {
         Stream.of(
                         "jakarta.servlet.http.HttpServletRequest",
                         "jakarta.servlet.http.HttpServletResponse",
+                        "org.springframework.http.server.reactive.ServerHttpRequest",
+                        "org.springframework.http.server.reactive.ServerHttpResponse",
+                        "org.springframework.web.server.ServerWebExchange",
                         "org.springframework.security.core.Authentication",
                         "java.security.Principal")
                 .forEach(type -> hints.reflection()

@@ -9,6 +9,8 @@ import dev.ratelimit.spring.internal.rule.VariableScope;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import dev.ratelimit.spring.internal.security.AuthenticationPostProcessor;
 import dev.ratelimit.spring.internal.security.IssuerWarning;
+import dev.ratelimit.spring.internal.security.ReactiveAuthenticationPostProcessor;
+import dev.ratelimit.spring.internal.security.ReactiveSecurityCorsSource;
 import dev.ratelimit.spring.internal.security.SecurityCorsSource;
 import dev.ratelimit.spring.internal.security.SecurityUserResolver;
 import jakarta.servlet.Filter;
@@ -26,6 +28,7 @@ import org.springframework.security.access.hierarchicalroles.RoleHierarchy;
 import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.security.core.context.SecurityContextHolderStrategy;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.server.SecurityWebFilterChain;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.context.request.RequestContextHolder;
@@ -93,6 +96,25 @@ final class SecurityConfiguration {
         @Order(0)
         SecurityCorsSource securityCors(ObjectProvider<SecurityFilterChain> chains) {
             return new SecurityCorsSource(
+                    SingletonSupplier.of(() -> chains.orderedStream().toList()));
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(SecurityWebFilterChain.class)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+    static final class WebFlux {
+
+        @Bean("dev.ratelimit.reactiveAuthenticationManagers")
+        static ReactiveAuthenticationPostProcessor reactiveAuthenticationManagers(
+                ObjectProvider<Settings> settings, ObjectProvider<LoginLimiter> logins) {
+            return new ReactiveAuthenticationPostProcessor(
+                    () -> settings.getObject().limitsLogins(), SingletonSupplier.of(logins::getObject));
+        }
+
+        @Bean("dev.ratelimit.securityCors")
+        ReactiveSecurityCorsSource securityCors(ObjectProvider<SecurityWebFilterChain> chains) {
+            return new ReactiveSecurityCorsSource(
                     SingletonSupplier.of(() -> chains.orderedStream().toList()));
         }
     }

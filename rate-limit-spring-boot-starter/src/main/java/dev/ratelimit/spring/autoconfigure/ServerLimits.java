@@ -12,6 +12,9 @@ import org.springframework.util.unit.DataSize;
 /** Reads the web server's own limits, which the limiter must stay within. */
 final class ServerLimits {
 
+    /** The default number of calls that may be held without a platform thread each. */
+    static final int MAX_WAITING_WITHOUT_THREADS = 10_000;
+
     private ServerLimits() {}
 
     /** The limits of the server's form parser, or Tomcat's defaults if none are set. */
@@ -40,7 +43,7 @@ final class ServerLimits {
     static int defaultMaxWaiting(Environment environment) {
         boolean virtual = Runtime.version().feature() >= 21
                 && environment.getProperty("spring.threads.virtual.enabled", Boolean.class, false);
-        return virtual ? 10_000 : Math.min(100, maxThreads(Binder.get(environment)) / 2);
+        return virtual ? MAX_WAITING_WITHOUT_THREADS : Math.min(100, maxThreads(Binder.get(environment)) / 2);
     }
 
     private static int maxThreads(Binder binder) {

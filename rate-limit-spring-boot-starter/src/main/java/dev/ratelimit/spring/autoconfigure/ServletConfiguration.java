@@ -1,21 +1,19 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.RateLimitResponder;
-import dev.ratelimit.spring.internal.actuate.HealthEndpointPaths;
-import dev.ratelimit.spring.internal.http.HealthPaths;
+import dev.ratelimit.spring.internal.http.ClientAddresses;
+import dev.ratelimit.spring.internal.http.HandlerArguments;
+import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
-import dev.ratelimit.spring.internal.http.Route;
-import dev.ratelimit.spring.internal.http.RouteIndex;
+import dev.ratelimit.spring.internal.http.Stage;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
-import dev.ratelimit.spring.internal.servlet.ClientAddressResolver;
 import dev.ratelimit.spring.internal.servlet.CorsSupport;
 import dev.ratelimit.spring.internal.servlet.ExposeHeadersInterceptor;
 import dev.ratelimit.spring.internal.servlet.FormRequest;
-import dev.ratelimit.spring.internal.servlet.HandlerArguments;
-import dev.ratelimit.spring.internal.servlet.HandlerPaths;
 import dev.ratelimit.spring.internal.servlet.MvcCorsSource;
+import dev.ratelimit.spring.internal.servlet.MvcHandlers;
 import dev.ratelimit.spring.internal.servlet.OriginalPeerValve;
 import dev.ratelimit.spring.internal.servlet.PathLimiter;
 import dev.ratelimit.spring.internal.servlet.ProblemResponder;
@@ -24,13 +22,9 @@ import dev.ratelimit.spring.internal.servlet.RefusalExceptionResolver;
 import dev.ratelimit.spring.internal.servlet.RefusalWriter;
 import dev.ratelimit.spring.internal.servlet.ServletRequestViews;
 import jakarta.servlet.DispatcherType;
-import java.util.List;
 import org.apache.catalina.valves.RemoteIpValve;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.beans.factory.annotation.Qualifier;
-import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
-import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -38,15 +32,12 @@ import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.boot.web.servlet.ServletContextInitializer;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.core.convert.ConversionService;
-import org.springframework.core.convert.support.DefaultConversionService;
 import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.servlet.DispatcherServlet;
 import org.springframework.web.servlet.HandlerExceptionResolver;
 import org.springframework.web.servlet.HandlerMapping;
 import org.springframework.web.servlet.handler.MappedInterceptor;
-import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMapping;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** The filters, and the beans that write a 429. */
@@ -54,19 +45,9 @@ import org.springframework.web.util.pattern.PathPatternParser;
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
 final class ServletConfiguration {
 
-    @Bean("dev.ratelimit.headers")
-    RateLimitHeaders headers(RuleFactory rules) {
-        return new RateLimitHeaders(rules);
-    }
-
     @Bean("dev.ratelimit.requestViews")
-    ServletRequestViews requestViews(
-            Settings settings, RateLimitHeaders headers, ObjectProvider<ServletRequestViews.Conversion> conversion) {
-        return new ServletRequestViews(
-                new ClientAddressResolver(settings.proxies()),
-                settings.properties.ipv6Prefix(),
-                headers,
-                conversion.getIfAvailable(() -> ServletRequestViews.Conversion.NONE));
+    ServletRequestViews requestViews(ClientAddresses addresses, RateLimitHeaders headers, HandlerArguments arguments) {
+        return new ServletRequestViews(addresses, headers, arguments);
     }
 
     @Bean("dev.ratelimit.responder")
@@ -85,12 +66,15 @@ final class ServletConfiguration {
             Settings settings, RuleFactory rules, ListableBeanFactory beans, Environment environment) {
         PathPatternParser parser =
                 beans.getBeanProvider(PathPatternParser.class).getIfUnique(PathPatternParser::new);
-        return new FilterRoutes(settings, rules, parser, beans.containsBean("springSecurityFilterChain"), environment);
+        int security = environment.getProperty(
+                "spring.security.filter.order", Integer.class, FilterRoutes.SECURITY_FILTER_ORDER);
+        return new FilterRoutes(settings, rules, parser, beans.containsBean("springSecurityFilterChain"), security);
     }
 
     @Bean("dev.ratelimit.filterFactory")
     FilterFactory filterFactory(
-            ObjectProvider<HealthPaths> healthPaths,
+            PathRoutes routes,
+            RateLimitHeaders headers,
             RuleEvaluator evaluator,
             BlockingEnforcer enforcer,
             ServletRequestViews views,
@@ -98,33 +82,23 @@ final class ServletConfiguration {
             RuleFactory rules,
             Environment environment) {
         FormRequest.Limits formLimits = ServerLimits.ofForms(environment);
-        HealthPaths health = healthPaths.getIfAvailable(() -> new HealthPaths(List::of));
-        return routes -> new RateLimitFilter(
-                new PathLimiter(new RouteIndex(routes), health, evaluator, enforcer, views),
-                refusals,
-                rules,
-                formLimits);
+        return stage -> new RateLimitFilter(
+                new PathLimiter(routes, stage, evaluator, enforcer, views), refusals, rules, headers, formLimits);
     }
 
     @Bean("dev.ratelimit.filter")
     @ConditionalOnMissingBean(name = "dev.ratelimit.filter")
     FilterRegistrationBean<RateLimitFilter> filter(FilterRoutes routes, FilterFactory filters) {
-        return registration(filters.create(routes.first), routes.firstOrder);
+        return registration(filters.create(Stage.FIRST), routes.firstOrder);
     }
 
     @Bean("dev.ratelimit.afterAuthenticationFilter")
     @ConditionalOnMissingBean(name = "dev.ratelimit.afterAuthenticationFilter")
     FilterRegistrationBean<RateLimitFilter> afterAuthenticationFilter(FilterRoutes routes, FilterFactory filters) {
         FilterRegistrationBean<RateLimitFilter> registration =
-                registration(filters.create(routes.afterAuthentication), routes.afterAuthenticationOrder);
-        registration.setEnabled(!routes.afterAuthentication.isEmpty());
+                registration(filters.create(Stage.AFTER_AUTHENTICATION), routes.afterAuthenticationOrder);
+        registration.setEnabled(routes.twoFilters);
         return registration;
-    }
-
-    @Bean("dev.ratelimit.pathValidator")
-    PathValidator pathValidator(Settings settings, Environment environment, ObjectProvider<HandlerPaths> handlers) {
-        HandlerPaths mvc = handlers.getIfAvailable();
-        return new PathValidator(settings, environment, mvc == null ? List::of : mvc::get);
     }
 
     private static FilterRegistrationBean<RateLimitFilter> registration(RateLimitFilter filter, int order) {
@@ -136,19 +110,7 @@ final class ServletConfiguration {
 
     interface FilterFactory {
 
-        RateLimitFilter create(List<Route> routes);
-    }
-
-    @Configuration(proxyBeanMethods = false)
-    @ConditionalOnClass(ManagementPortType.class)
-    static final class Actuator {
-
-        @Bean("dev.ratelimit.healthPaths")
-        HealthPaths healthPaths(ObjectProvider<PathMappedEndpoints> endpoints, Environment environment) {
-            return new HealthPaths(() -> endpoints.stream()
-                    .flatMap(mapped -> HealthEndpointPaths.of(mapped, environment).stream())
-                    .toList());
-        }
+        RateLimitFilter create(Stage stage);
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -167,18 +129,9 @@ final class ServletConfiguration {
                     SingletonSupplier.of(() -> mappings.orderedStream().toList()));
         }
 
-        @Bean("dev.ratelimit.handlerArguments")
-        HandlerArguments handlerArguments(
-                ObjectProvider<RequestMappingInfoHandlerMapping> mappings,
-                @Qualifier("mvcConversionService") ObjectProvider<ConversionService> conversions) {
-            return new HandlerArguments(
-                    mappings::orderedStream,
-                    () -> conversions.getIfAvailable(DefaultConversionService::getSharedInstance));
-        }
-
-        @Bean("dev.ratelimit.handlerPaths")
-        HandlerPaths handlerPaths(ObjectProvider<HandlerMapping> mappings) {
-            return new HandlerPaths(() -> mappings.stream().toList());
+        @Bean("dev.ratelimit.handlers")
+        MvcHandlers handlers(ObjectProvider<HandlerMapping> mappings) {
+            return new MvcHandlers(mappings::orderedStream);
         }
 
         @Bean("dev.ratelimit.headerExposer")

@@ -12,14 +12,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 
 /** Checks every annotation once all beans exist, and logs the active policies. */
-record StartupValidator(
-        Settings settings, RateLimiters limiters, RateLimitAdvisor advisor, MethodRules methodRules, boolean reactive)
+record StartupValidator(Settings settings, RateLimiters limiters, RateLimitAdvisor advisor, MethodRules methodRules)
         implements SmartInitializingSingleton {
 
     private static final Log LOG = LogFactory.getLog(RateLimitAutoConfiguration.class);
@@ -35,17 +33,7 @@ record StartupValidator(
                     "it is redis, but the application's own RateLimiters bean counts in this process only",
                     "Remove that bean, and call update(policy) on the provided one to add policies in code");
         }
-        if (reactive) {
-            Stream<ConfiguredPolicy> servletOnly = Stream.concat(settings.pathPolicies(), settings.loginPolicies());
-            Stream.concat(servletOnly.map(ConfiguredPolicy::location), methodRules.handlers())
-                    .findFirst()
-                    .ifPresent(location -> {
-                        throw new InvalidRateLimitConfigurationException(
-                                location,
-                                "it limits requests, but the application is reactive, which is not supported",
-                                "Use Spring MVC, or call RateLimiters from your own WebFilter");
-                    });
-        }
+
         LOG.info(summary());
     }
 

@@ -27,7 +27,6 @@ import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.json.JsonParserFactory;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
-import org.springframework.boot.test.context.runner.ReactiveWebApplicationContextRunner;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.stereotype.Component;
@@ -175,17 +174,6 @@ class ConfigurationTest {
                 .start()) {
             assertThat(app.statuses(2, "/")).endsWith(429);
         }
-    }
-
-    @Test
-    void aReactiveApplicationIsToldThatItsPathsWouldNotBeLimited() {
-        new ReactiveWebApplicationContextRunner()
-                .withConfiguration(AutoConfigurations.of(RateLimitAutoConfiguration.class))
-                .withPropertyValues(
-                        "rate-limit.policies.p.limit=5",
-                        "rate-limit.policies.p.period=1m",
-                        "rate-limit.policies.p.paths=/**")
-                .run(context -> assertThat(context).getFailure().hasMessageContaining("reactive"));
     }
 
     @Test

@@ -21,11 +21,11 @@ public final class RateLimitHeaders {
     public static final String RETRY_AFTER = "Retry-After";
     public static final String RESET = "X-RateLimit-Reset";
 
-    private static final String LIMIT = "X-RateLimit-Limit";
-    private static final String REMAINING = "X-RateLimit-Remaining";
+    static final String LIMIT = "X-RateLimit-Limit";
+    static final String REMAINING = "X-RateLimit-Remaining";
 
-    private static final String POLICY = "RateLimit-Policy";
-    private static final String STATE = "RateLimit";
+    static final String POLICY = "RateLimit-Policy";
+    static final String STATE = "RateLimit";
 
     /** The names of all these headers, as a value for {@code Access-Control-Expose-Headers}. */
     public static final String NAMES = String.join(", ", RETRY_AFTER, LIMIT, REMAINING, RESET, POLICY, STATE);

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.http;
 
+import dev.ratelimit.spring.internal.rule.Ending;
 import dev.ratelimit.spring.internal.rule.RuleResults;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,10 +30,8 @@ public final class RequestCompletion {
                 return observed && pending.add(results);
             }
         }
-        if (!disconnected) {
-            results.forgetRequest();
-            results.complete(finalStatus, exception);
-        }
+        results.forgetRequest();
+        results.complete(ending(), finalStatus, exception);
         return true;
     }
 
@@ -43,7 +42,6 @@ public final class RequestCompletion {
         }
     }
 
-    /** After a disconnect nothing is refunded, or a client could get work for free by hanging up. */
     public void disconnected() {
         disconnected = true;
     }
@@ -57,8 +55,10 @@ public final class RequestCompletion {
             completed = true;
             finalStatus = status;
         }
-        if (!disconnected) {
-            pending.forEach(results -> results.complete(status, exception));
-        }
+        pending.forEach(results -> results.complete(ending(), status, exception));
+    }
+
+    private Ending ending() {
+        return disconnected ? Ending.DISCONNECTED : Ending.FINISHED;
     }
 }

@@ -39,6 +39,10 @@ public final class RequestDecisions {
         refusal = together.contains(decision) ? together : List.of(decision);
     }
 
+    public synchronized boolean isRefused() {
+        return !refusal.isEmpty();
+    }
+
     /** The decisions that the response describes. */
     public synchronized List<Decision> shown() {
         if (advertised.size() == 1 && refusal.isEmpty()) {

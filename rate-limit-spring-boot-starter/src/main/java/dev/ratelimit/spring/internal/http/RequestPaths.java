@@ -58,13 +58,14 @@ public final class RequestPaths {
         return false;
     }
 
-    /** A path such as /public/../api is never excluded, since Spring and the server disagree on where it leads. */
+    /** A path such as /public/../api or /public%2Fx is never excluded, since servers disagree on where it leads. */
     boolean isExcludedBy(List<RoutePattern> patterns) {
         return matchesAny(patterns)
                 && (plain != null
                         || readings().get(0).elements().stream()
                                 .noneMatch(element -> element instanceof PathContainer.PathSegment segment
-                                        && segment.valueToMatch().equals("..")));
+                                        && (segment.valueToMatch().equals("..")
+                                                || segment.valueToMatch().contains("/"))));
     }
 
     @Nullable

@@ -1,12 +1,8 @@
 package dev.ratelimit.spring.internal.method;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.ratelimit.spring.internal.rule.Rule;
-import dev.ratelimit.spring.internal.rule.Variables;
 import java.util.List;
 import java.util.Map;
-import org.aopalliance.intercept.MethodInvocation;
 
 /**
  * A method's rules.
@@ -16,10 +12,15 @@ import org.aopalliance.intercept.MethodInvocation;
  * @param listener whether it is a message listener, which waits instead of being refused
  */
 record LimitedMethod(
-        String location, List<Rule> rules, Map<String, Integer> parameters, boolean handler, boolean listener) {
+        String location,
+        List<Rule> rules,
+        Map<String, Integer> parameters,
+        boolean handler,
+        boolean listener,
+        ResultKind kind) {
 
-    Variables variables(MethodInvocation call) {
-        return (rule, name) -> call.getArguments()[requireNonNull(parameters.get(name))];
+    boolean usesCaller() {
+        return rules.stream().anyMatch(Rule::usesCaller);
     }
 
     /** True if it has no rules, or if they only pace calls, whoever makes them. The caller then need not wait. */

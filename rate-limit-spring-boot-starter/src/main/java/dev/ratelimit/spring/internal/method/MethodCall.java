@@ -1,5 +1,9 @@
 package dev.ratelimit.spring.internal.method;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.spring.internal.rule.Caller;
+import dev.ratelimit.spring.internal.rule.Ending;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.RuleClaims;
@@ -7,9 +11,10 @@ import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import dev.ratelimit.spring.internal.rule.RuleResults;
 import dev.ratelimit.spring.internal.rule.TrackedRequest;
 import dev.ratelimit.spring.internal.rule.UnknownCallerException;
+import dev.ratelimit.spring.internal.rule.Variables;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
-import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 
 /** One call to a limited method. If advice retries the method, each attempt is charged and completed separately. */
@@ -20,28 +25,55 @@ final class MethodCall {
     private final @Nullable TrackedRequest tracked;
     private final List<Rule> rules;
     private final RuleEvaluator evaluator;
-    private final Function<RuleClaims, RuleResults> enforcer;
     private final Thread callersThread = Thread.currentThread();
 
+    /** A reactive call may be cancelled from any thread. */
+    private final AtomicReference<@Nullable RuleResults> toComplete = new AtomicReference<>();
+
+    private @Nullable Caller caller;
     private @Nullable RuleClaims claims;
-    private @Nullable RuleResults toComplete;
-    private boolean completesWithResponse;
     private boolean first = true;
     private boolean admitted;
-    private boolean attempted;
+    private volatile boolean completesWithResponse;
+    private volatile boolean attempted;
+    private volatile boolean cancelled;
     private volatile @Nullable Throwable attemptFailure;
 
-    MethodCall(
-            LimitedMethod method,
-            @Nullable RequestView request,
-            RuleEvaluator evaluator,
-            Function<RuleClaims, RuleResults> enforcer) {
+    /** A call whose user is the one on this thread. */
+    MethodCall(LimitedMethod method, @Nullable RequestView request, RuleEvaluator evaluator) {
         this.method = method;
         this.request = request;
         this.evaluator = evaluator;
-        this.enforcer = enforcer;
         tracked = request instanceof TrackedRequest it ? it : null;
         rules = tracked != null && method.handler() ? tracked.uncharged(method.rules()) : method.rules();
+    }
+
+    MethodCall(LimitedMethod method, Caller caller, RuleEvaluator evaluator) {
+        this(method, caller.request(), evaluator);
+        this.caller = caller;
+    }
+
+    LimitedMethod method() {
+        return method;
+    }
+
+    List<Rule> rules() {
+        return rules;
+    }
+
+    /** A later attempt may run on any thread. */
+    Caller caller() {
+        Caller known = requireNonNull(caller);
+        return first ? known : new Caller(known.request(), known.user(), false);
+    }
+
+    Variables variables(@Nullable Object[] arguments) {
+        return (rule, name) -> arguments[requireNonNull(method.parameters().get(name))];
+    }
+
+    /** Whether it is a listener's call for a message, which waits instead of being refused. */
+    boolean isMessage() {
+        return method.listener() && request == null;
     }
 
     boolean isAdmitted() {
@@ -49,54 +81,89 @@ final class MethodCall {
     }
 
     /** Charges one attempt, or throws the refusal. On another thread, the claims made on the caller's are used again. */
-    void admit(MethodInvocation invocation) {
-        if (Thread.currentThread().equals(callersThread)) {
-            claims = evaluate(invocation);
+    void admit(@Nullable Object[] arguments, Function<RuleClaims, RuleResults> enforcer) {
+        try {
+            if (caller != null) {
+                claims = evaluator.evaluate(rules, caller, variables(arguments));
+            } else if (Thread.currentThread().equals(callersThread)) {
+                claims = evaluator.evaluate(rules, request, variables(arguments));
+            }
+        } catch (UnknownCallerException e) {
+            throw explain(e);
         }
         if (claims != null) {
-            RuleResults results = enforcer.apply(claims);
-            if (tracked != null) {
-                tracked.record(results, method.handler() && first);
-            }
-            if (!results.allowed()) {
-                throw results.refusal();
-            }
-            toComplete = results.needsCompletion() ? results : null;
-            // A handler's result, such as a DeferredResult, may fail later. Only the request sees that.
-            completesWithResponse = toComplete != null && method.handler() && completeWithResponse(results);
+            accept(enforcer.apply(claims));
         }
+        markAdmitted();
+    }
+
+    /** Takes over the results of one attempt, or throws their refusal. */
+    void accept(RuleResults results) {
+        if (tracked != null) {
+            tracked.record(results, method.handler() && first);
+        }
+        if (!results.allowed()) {
+            throw results.refusal();
+        }
+        if (results.needsCompletion()) {
+            // A handler's result, such as a DeferredResult, may fail later. Only the request sees that.
+            completesWithResponse = method.handler() && completeWithResponse(results);
+            toComplete.set(results);
+            if (cancelled) {
+                cancel();
+            }
+        }
+    }
+
+    void markAdmitted() {
         first = false;
         admitted = true;
     }
 
-    /** The first attempt has been admitted already. Each further one ends the one before it. */
-    void startAttempt(MethodInvocation invocation) {
+    /** Ends the attempt before, if there was one. Returns whether the new one is admitted already, as the first is. */
+    boolean nextAttempt() {
         if (attempted) {
-            end(attemptFailure);
-        }
-        if (!admitted) {
-            admit(invocation);
+            end(null, attemptFailure);
+            attemptFailure = null;
         }
         attempted = true;
+        return admitted;
     }
 
     void attemptEnded(@Nullable Throwable thrown) {
         attemptFailure = thrown;
     }
 
-    void end(@Nullable Throwable thrown) {
-        RuleResults results = toComplete;
-        toComplete = null;
+    void end(@Nullable Object result, @Nullable Throwable thrown) {
+        RuleResults results = toComplete.getAndSet(null);
         admitted = false;
         attempted = false;
         if (results == null) {
             return;
         }
+        results.setMethodResult(result);
         if (thrown != null || !method.handler()) {
             results.setMethodException(thrown);
         }
         if (!completesWithResponse && !completeWithResponse(results)) {
-            results.complete(thrown == null ? 200 : 500, thrown);
+            results.complete(Ending.FINISHED, thrown == null ? 200 : 500, thrown);
+        }
+    }
+
+    /** Ends a call whose subscriber has cancelled. A handler's call is left to its request, which knows why. */
+    void cancel() {
+        cancelled = true;
+        RuleResults results = toComplete.getAndSet(null);
+        if (results != null && !completesWithResponse) {
+            results.complete(Ending.DISCONNECTED, 200, null);
+        }
+    }
+
+    /** Ends an {@code @Async} call whose future was cancelled, unless the method has already started. */
+    void cancelIfQueued() {
+        RuleResults results = attempted ? null : toComplete.getAndSet(null);
+        if (results != null) {
+            results.complete(Ending.DISCONNECTED, 200, null);
         }
     }
 
@@ -104,16 +171,14 @@ final class MethodCall {
         return tracked != null && tracked.completeWithResponse(results);
     }
 
-    private @Nullable RuleClaims evaluate(MethodInvocation invocation) {
-        try {
-            return evaluator.evaluate(rules, request, method.variables(invocation));
-        } catch (UnknownCallerException e) {
-            throw new IllegalStateException(
-                    "@RateLimited on " + method.location() + " counts each caller, but "
-                            + e.getMessage()
-                            + ". Call it on the request's thread or through @Async, pass the caller as an argument"
-                            + " and write key = \"#argument\", or write key = \"global\" to count all calls together.",
-                    e);
-        }
+    IllegalStateException explain(UnknownCallerException e) {
+        String fix = method.kind() == ResultKind.PLAIN
+                ? "Call it on the request's thread or through @Async, have it return a Mono or a Flux"
+                : "Subscribe to it as part of the request's pipeline";
+        return new IllegalStateException(
+                "@RateLimited on " + method.location() + " counts each caller, but " + e.getMessage() + ". " + fix
+                        + ", pass the caller as an argument and write key = \"#argument\","
+                        + " or write key = \"global\" to count all calls together.",
+                e);
     }
 }

@@ -6,10 +6,13 @@ import dev.ratelimit.spring.internal.rule.RequestSnapshot;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import java.lang.reflect.Method;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
@@ -23,25 +26,31 @@ import org.springframework.aop.ProxyMethodInvocation;
  *   <li>{@link #aroundAttempt}, inside everything else, where each retry passes.
  * </ol>
  *
- * They share one {@link MethodCall}, which travels with the invocation.
+ * They share one {@link MethodCall}, which travels with the invocation. Reactive methods go to {@link ReactiveMethodLimiter}.
  */
 public final class MethodLimiter {
 
     private static final String CALL = MethodCall.class.getName();
     private static final String CALLER = RequestSnapshot.class.getName();
 
+    /** A call that has been admitted ahead of its invocation, for the first advice to take. */
+    private static final ThreadLocal<MethodCall> ADMITTED = new ThreadLocal<>();
+
     private final MethodRules methodRules;
     private final RuleEvaluator evaluator;
     private final BlockingEnforcer enforcer;
     private final ListenerEnforcer listeners;
     private final RequestView.Source requests;
+    private final Supplier<ReactiveMethodLimiter> reactive;
 
     public MethodLimiter(
             MethodRules methodRules,
             RuleEvaluator evaluator,
             BlockingEnforcer enforcer,
             ListenerEnforcer listeners,
-            RequestView.Source requests) {
+            RequestView.Source requests,
+            Supplier<ReactiveMethodLimiter> reactive) {
+        this.reactive = reactive;
         this.methodRules = methodRules;
         this.evaluator = evaluator;
         this.enforcer = enforcer;
@@ -56,24 +65,39 @@ public final class MethodLimiter {
         if (request != null) {
             ((ProxyMethodInvocation) invocation).setUserAttribute(CALLER, request.snapshot());
         }
-        if (methodOf(invocation).mayDecideOnExecutor()) {
+        LimitedMethod method = methodOf(invocation);
+        if (method.mayDecideOnExecutor()) {
             return invocation.proceed();
         }
-        MethodCall call = callOf(invocation);
-        call.admit(invocation);
+        MethodCall call = callOf(method, invocation);
+        admit(call, invocation);
         try {
-            return invocation.proceed();
+            Object result = invocation.proceed();
+            if (result instanceof CompletionStage<?> stage) {
+                stage.whenComplete((value, thrown) -> {
+                    if (thrown instanceof CancellationException) {
+                        call.cancelIfQueued();
+                    }
+                });
+            }
+            return result;
         } catch (RejectedExecutionException rejected) {
-            call.end(rejected);
+            call.end(null, rejected);
             throw rejected;
         }
     }
 
     /** Runs on the executor's thread, and hands it the caller. */
     static @Nullable Object afterAsync(MethodInvocation invocation) throws Throwable {
-        CallerContext.enter((RequestSnapshot) ((ProxyMethodInvocation) invocation).getUserAttribute(CALLER));
+        ProxyMethodInvocation attributes = (ProxyMethodInvocation) invocation;
+        CallerContext.enter((RequestSnapshot) attributes.getUserAttribute(CALLER));
         try {
             return invocation.proceed();
+        } catch (Throwable thrown) {
+            if (attributes.getUserAttribute(CALL) instanceof MethodCall call) {
+                call.end(null, thrown); // method security may have stopped the call before it reached aroundCall
+            }
+            throw thrown;
         } finally {
             CallerContext.leave();
         }
@@ -81,28 +105,62 @@ public final class MethodLimiter {
 
     @Nullable
     Object aroundCall(MethodInvocation invocation) throws Throwable {
-        MethodCall call = callOf(invocation);
-        if (!call.isAdmitted()) {
-            call.admit(invocation);
+        LimitedMethod method = methodOf(invocation);
+        if (isDecidedAtSubscription(method)) {
+            return reactive.get().aroundCall(method, invocation);
         }
-        return proceed(invocation, call::end);
+        MethodCall call = callOf(method, invocation);
+        if (!call.isAdmitted()) {
+            admit(call, invocation);
+        }
+        if (method.kind() == ResultKind.PLAIN) {
+            return proceed(invocation, call::end);
+        }
+        return reactive.get().proceedAdmitted(call, invocation);
     }
 
     @Nullable
     Object aroundAttempt(MethodInvocation invocation) throws Throwable {
-        MethodCall call = callOf(invocation);
-        call.startAttempt(invocation);
-        return proceed(invocation, call::attemptEnded);
+        LimitedMethod method = methodOf(invocation);
+        if (isDecidedAtSubscription(method)) {
+            return reactive.get().aroundAttempt(method, invocation);
+        }
+        MethodCall call = callOf(method, invocation);
+        if (!call.nextAttempt()) {
+            admit(call, invocation);
+        }
+        return proceed(invocation, (result, thrown) -> call.attemptEnded(thrown));
     }
 
-    private MethodCall callOf(MethodInvocation invocation) {
+    /** Invokes a method whose call has been admitted already. */
+    static @Nullable Object invokeAdmitted(MethodCall call, Callable<@Nullable Object> invocation) throws Exception {
+        ADMITTED.set(call);
+        try {
+            return invocation.call();
+        } finally {
+            ADMITTED.remove();
+        }
+    }
+
+    /** A listener waits on its container's thread, or the container would go on fetching messages. */
+    private static boolean isDecidedAtSubscription(LimitedMethod method) {
+        return method.kind() != ResultKind.PLAIN && !method.listener();
+    }
+
+    private void admit(MethodCall call, MethodInvocation invocation) {
+        call.admit(invocation.getArguments(), call.isMessage() ? listeners::enforce : enforcer::enforce);
+    }
+
+    private MethodCall callOf(LimitedMethod method, MethodInvocation invocation) {
         ProxyMethodInvocation attributes = (ProxyMethodInvocation) invocation;
         MethodCall call = (MethodCall) attributes.getUserAttribute(CALL);
         if (call == null) {
-            LimitedMethod method = methodOf(invocation);
-            RequestView request = requests.current();
-            boolean isMessage = method.listener() && request == null;
-            call = new MethodCall(method, request, evaluator, isMessage ? listeners::enforce : enforcer::enforce);
+            call = method.handler() ? ADMITTED.get() : null;
+            if (call != null && call.method().location().equals(method.location())) {
+                ADMITTED.remove();
+            } else {
+                call = new MethodCall(method, requests.current(), evaluator);
+            }
             attributes.setUserAttribute(CALL, call);
         }
         return call;
@@ -114,21 +172,21 @@ public final class MethodLimiter {
         return methodRules.of(method, target == null ? method.getDeclaringClass() : target.getClass());
     }
 
-    /** Proceeds, and reports the exception or null once the method has ended or its future has completed. */
-    private static @Nullable Object proceed(MethodInvocation invocation, Consumer<@Nullable Throwable> ended)
-            throws Throwable {
+    /** Proceeds, and reports the result or the exception once the method has ended or its future has completed. */
+    private static @Nullable Object proceed(
+            MethodInvocation invocation, BiConsumer<@Nullable Object, @Nullable Throwable> ended) throws Throwable {
         Object result;
         try {
             result = invocation.proceed();
         } catch (Throwable thrown) {
-            ended.accept(thrown);
+            ended.accept(null, thrown);
             throw thrown;
         }
         if (result instanceof CompletionStage<?> stage) {
             stage.whenComplete((value, thrown) ->
-                    ended.accept(thrown instanceof CompletionException ? thrown.getCause() : thrown));
+                    ended.accept(value, thrown instanceof CompletionException ? thrown.getCause() : thrown));
         } else {
-            ended.accept(null);
+            ended.accept(result, null);
         }
         return result;
     }

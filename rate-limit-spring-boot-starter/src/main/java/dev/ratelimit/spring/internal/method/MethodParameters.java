@@ -21,7 +21,7 @@ record MethodParameters(Method method, @Nullable List<String> names, Map<String,
         for (int i = 0; i < method.getParameterCount(); i++) {
             indexes.putIfAbsent("p" + i, i);
             indexes.putIfAbsent("a" + i, i);
-            if (names != null) {
+            if (names != null && i < names.size()) { // the continuation of a suspending function has no name
                 indexes.put(names.get(i), i);
             }
         }

@@ -76,9 +76,10 @@ public final class MethodRules {
                 .anyMatch(method -> method.listener() && !method.rules().isEmpty());
     }
 
-    /** The controllers' handler methods that are limited. */
-    public Stream<String> handlers() {
-        return methods.values().stream().filter(LimitedMethod::handler).map(LimitedMethod::location);
+    /** Whether such a method is reactive, and so may be subscribed to on a thread other than its caller's. */
+    public boolean anyReactiveServiceUsesCaller() {
+        return methods.values().stream()
+                .anyMatch(method -> !method.handler() && method.kind() != ResultKind.PLAIN && method.usesCaller());
     }
 
     private synchronized LimitedMethod resolve(MethodClassKey key, Method called, Class<?> type) {
@@ -124,7 +125,12 @@ public final class MethodRules {
             made.add(rule);
         }
         LimitedMethod limited = new LimitedMethod(
-                location, List.copyOf(made), parameters.indexes(), handler, EntryPoints.isListener(method));
+                location,
+                List.copyOf(made),
+                parameters.indexes(),
+                handler,
+                EntryPoints.isListener(method),
+                made.isEmpty() ? ResultKind.PLAIN : ResultKind.of(called, location));
         methods.put(key, limited);
         return limited;
     }

@@ -22,15 +22,16 @@ import org.springframework.expression.spel.ast.VariableReference;
 final class ExpressionChecker {
 
     static final String USERNAME = "username";
-    static final Set<String> RESULT_PROPERTIES = Set.of("status", "response", "exception");
+    static final Set<String> RESULT_PROPERTIES = Set.of("status", "response", "exception", "result");
 
-    private static final Set<String> PROPERTIES = Set.of("request", "ip", "principal", "authentication");
+    private static final Set<String> PROPERTIES = Set.of("request", "exchange", "ip", "principal", "authentication");
 
     private static final Set<String> FUNCTIONS = Set.of("header", "param", "from", "hasRole");
     private static final Set<String> USER_NAMES = Set.of(
             "principal",
             "authentication",
             "hasRole",
+            "getPrincipal",
             "userPrincipal",
             "getUserPrincipal",
             "remoteUser",
@@ -87,12 +88,15 @@ final class ExpressionChecker {
     }
 
     private void checkName(String name, boolean onRoot, boolean rootHasIt) {
-        if (USER_NAMES.contains(name) && (onRoot || setting.value().contains("request"))) {
+        if (USER_NAMES.contains(name) && (onRoot || setting.value().matches("(?s).*(request|exchange).*"))) {
             inputs.add(Input.USER);
         } else if (onRoot && (PROPERTIES.contains(name) || FUNCTIONS.contains(name))) {
             inputs.add(Input.REQUEST);
         } else if (onRoot && name.equals(USERNAME)) {
             inputs.add(Input.USERNAME);
+        }
+        if (onRoot && name.equals("exchange") && !beans.containsBean("webHandler")) {
+            throw invalid("'exchange' exists only in a WebFlux application", "Use request instead");
         }
         if (onRoot && !rootHasIt) {
             throw invalid(

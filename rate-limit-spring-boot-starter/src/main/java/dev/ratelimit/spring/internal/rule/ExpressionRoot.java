@@ -24,7 +24,9 @@ public final class ExpressionRoot {
     private @Nullable String username;
     private boolean readingKey;
     private int status;
+    private @Nullable Object result;
     private @Nullable Throwable exception;
+    private @Nullable AwaitedValues awaited;
 
     ExpressionRoot(@Nullable RequestView request, UserResolver users, Variables variables) {
         this.request = request;
@@ -34,6 +36,10 @@ public final class ExpressionRoot {
 
     public @Nullable Object getRequest() {
         return request == null ? null : request.request();
+    }
+
+    public @Nullable Object getExchange() {
+        return request == null ? null : request.exchange();
     }
 
     /** The address as it is counted, so that a client cannot change its key by moving within its IPv6 network. */
@@ -85,6 +91,10 @@ public final class ExpressionRoot {
         return request == null ? null : request.response();
     }
 
+    public @Nullable Object getResult() {
+        return result;
+    }
+
     public @Nullable Throwable getException() {
         return exception;
     }
@@ -111,6 +121,28 @@ public final class ExpressionRoot {
             plan = evaluation.get();
         }
         return plan;
+    }
+
+    /** Evaluates an expression, and awaits its value if that is a {@code Mono}. */
+    @Nullable
+    Object valueOf(RuleExpression expression, Supplier<@Nullable Object> evaluation) {
+        if (hasResult()) {
+            return evaluation.get(); // the end of a call waits for nothing
+        }
+        if (awaited != null) {
+            return awaited.get(expression, evaluation);
+        }
+        Object value = evaluation.get();
+        return value != null && ExpressionValues.isMono(value.getClass()) ? AwaitedValues.block(value) : value;
+    }
+
+    void setAwaitedValues(@Nullable AwaitedValues values) {
+        awaited = values;
+    }
+
+    void setUser(UserResolver.@Nullable User known) {
+        user = known;
+        userIsKnown = true;
     }
 
     void setUsername(String folded) {
@@ -148,13 +180,13 @@ public final class ExpressionRoot {
     /** Read once, so that it is still known after the thread's security context has been cleared. */
     UserResolver.@Nullable User user() {
         if (!userIsKnown) {
-            user = users.current(request);
-            userIsKnown = true;
+            setUser(users.current(request));
         }
         return user;
     }
 
-    void setResult(int finalStatus, @Nullable Throwable thrown) {
+    void setResult(int finalStatus, @Nullable Object returned, @Nullable Throwable thrown) {
+        result = returned;
         status = finalStatus;
         exception = thrown;
     }

@@ -18,6 +18,10 @@ final class ExpressionValues {
     private static final List<Class<?>> KEY_TYPES = List.of(
             CharSequence.class, Character.class, Number.class, Boolean.class, Enum.class, UUID.class, Principal.class);
 
+    private static final @Nullable Class<?> MONO = ClassUtils.isPresent("reactor.core.publisher.Mono", null)
+            ? ClassUtils.resolveClassName("reactor.core.publisher.Mono", null)
+            : null;
+
     private static final int LONGEST_NUMBER = 64;
     private static final BigDecimal LARGEST_COST = BigDecimal.valueOf(NEVER_FITS);
 
@@ -39,7 +43,11 @@ final class ExpressionValues {
 
     static boolean mayBeKey(Class<?> declared) {
         Class<?> type = ClassUtils.resolvePrimitiveIfNecessary(declared);
-        return isKey(type) || KEY_TYPES.stream().anyMatch(type::isAssignableFrom);
+        return isKey(type) || isMono(type) || KEY_TYPES.stream().anyMatch(type::isAssignableFrom);
+    }
+
+    static boolean isMono(Class<?> type) {
+        return MONO != null && MONO.isAssignableFrom(type);
     }
 
     private static boolean isKey(Class<?> type) {

@@ -12,7 +12,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.locks.Condition;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +35,6 @@ public final class LoginLimiter {
     private final UserResolver users;
     private final WaitPermits permits;
     private final ReentrantLock lock = new ReentrantLock(true);
-    private final Condition checkEnded = lock.newCondition();
 
     /** It holds only the keys that have an attempt in progress. */
     private final Map<List<String>, Activity> activities = new HashMap<>();
@@ -48,6 +51,18 @@ public final class LoginLimiter {
      * @throws RateLimitExceededException if it may not be checked
      */
     public Attempt begin(String username, @Nullable RequestView request) {
+        Attempt attempt = open(username, request, false);
+        try {
+            attempt.awaitTurn();
+            return attempt;
+        } catch (RuntimeException refused) {
+            attempt.end(false);
+            throw refused;
+        }
+    }
+
+    /** Returns an attempt that has yet to get its turn. The caller must end it, whether it does or not. */
+    public Attempt open(String username, @Nullable RequestView request, boolean waitsOnTimer) {
         ExpressionRoot root = new ExpressionRoot(request, users, (rule, name) -> null);
         root.setUsername(Usernames.fold(username));
         List<Counter> counters = new ArrayList<>();
@@ -57,14 +72,7 @@ public final class LoginLimiter {
                 counters.add(new Counter(rule.limiter(root), key));
             }
         }
-        Attempt attempt = new Attempt(counters, root.addressKey());
-        try {
-            attempt.awaitTurn();
-            return attempt;
-        } catch (RuntimeException refused) {
-            attempt.end(false);
-            throw refused;
-        }
+        return new Attempt(counters, root.addressKey(), waitsOnTimer ? permits.onTimers() : permits);
     }
 
     private void locked(Runnable action) {
@@ -82,10 +90,15 @@ public final class LoginLimiter {
         private final List<Counter> all;
         private final List<Counter> enforced;
         private final Set<WaitPermits.Holder> holders = new HashSet<>();
+        private final WaitPermits permits;
+        private final long deadline = System.nanoTime() + MAX_WAIT.toNanos();
         private boolean hasPermit;
+        private boolean hasReadStore;
+        private @Nullable Counter busy;
         private boolean running;
 
-        private Attempt(List<Counter> counters, @Nullable String address) {
+        private Attempt(List<Counter> counters, @Nullable String address, WaitPermits permits) {
+            this.permits = permits;
             all = counters;
             enforced = counters.stream()
                     .filter(counter -> !counter.limiter.policy().shadow())
@@ -99,18 +112,71 @@ public final class LoginLimiter {
         }
 
         private void awaitTurn() {
-            long deadline = System.nanoTime() + MAX_WAIT.toNanos();
-            try {
-                while (!running) {
+            for (Future<?> change = tryStart(); change != null; change = tryStart()) {
+                try {
+                    change.get(timeLeft().toNanos(), TimeUnit.NANOSECONDS);
+                } catch (InterruptedException e) {
+                    Thread.currentThread().interrupt();
+                    throw refusalForWaiting();
+                } catch (ExecutionException | TimeoutException e) {
+                    throw refusalForWaiting();
+                }
+            }
+        }
+
+        /**
+         * Returns null if the password may now be checked, or else a future after which to try again. It may read the store.
+         *
+         * @throws RateLimitExceededException if the limit is used up, or too many calls are waiting
+         */
+        public @Nullable CompletableFuture<Void> tryStart() {
+            while (true) {
+                if (!hasReadStore) {
                     locked(() -> enforced.forEach(Counter::noteFailures));
                     enforced.forEach(Counter::readStore);
                     refuseIfUsedUp();
-                    locked(() -> awaitRoom(deadline));
                 }
-            } finally {
-                if (hasPermit) {
-                    permits.release(holders);
+                lock.lock();
+                try {
+                    // If other attempts have used up what was left, the store is read again.
+                    hasReadStore = enforced.stream().allMatch(counter -> counter.left() > 0);
+                    if (hasReadStore) {
+                        return startOrQueue();
+                    }
+                } finally {
+                    lock.unlock();
                 }
+            }
+        }
+
+        private @Nullable CompletableFuture<Void> startOrQueue() {
+            busy = enforced.stream().filter(Counter::isBusy).findFirst().orElse(null);
+            if (busy == null) {
+                enforced.forEach(counter -> counter.activity.running++);
+                running = true;
+                releasePermit();
+                return null;
+            }
+            hasPermit = hasPermit || permits.tryAcquire(holders);
+            if (!hasPermit || timeLeft().isZero()) {
+                throw refusalForWaiting();
+            }
+            return busy.activity.nextCheckEnded;
+        }
+
+        public Duration timeLeft() {
+            return Duration.ofNanos(Math.max(0, deadline - System.nanoTime()));
+        }
+
+        /** The refusal of an attempt that can wait no longer. */
+        public RateLimitExceededException refusalForWaiting() {
+            return new RateLimitExceededException(requireNonNull(busy).stored());
+        }
+
+        private void releasePermit() {
+            if (hasPermit) {
+                hasPermit = false;
+                permits.release(holders);
             }
         }
 
@@ -124,33 +190,6 @@ public final class LoginLimiter {
                     });
         }
 
-        /** Returns without running if other attempts have used up what was left. The store is then read again. */
-        private void awaitRoom(long deadline) {
-            while (enforced.stream().allMatch(counter -> counter.left() > 0)) {
-                Counter busy =
-                        enforced.stream().filter(Counter::isBusy).findFirst().orElse(null);
-                if (busy == null) {
-                    enforced.forEach(counter -> counter.activity.running++);
-                    running = true;
-                    return;
-                }
-                hasPermit = hasPermit || permits.tryAcquire(holders);
-                if (!hasPermit || !awaitCheck(deadline)) {
-                    throw new RateLimitExceededException(busy.stored());
-                }
-            }
-        }
-
-        @SuppressWarnings("WaitNotInLoop") // awaitRoom has the loop
-        private boolean awaitCheck(long deadline) {
-            try {
-                return checkEnded.awaitNanos(deadline - System.nanoTime()) > 0;
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-                return false;
-            }
-        }
-
         /** Charges a wrong password, and only then lets the next attempt in. */
         public void end(boolean wrongPassword) {
             try {
@@ -159,8 +198,8 @@ public final class LoginLimiter {
                 }
             } finally {
                 locked(() -> {
+                    releasePermit();
                     enforced.forEach(counter -> counter.close(running, wrongPassword));
-                    checkEnded.signalAll();
                 });
             }
         }
@@ -171,6 +210,7 @@ public final class LoginLimiter {
         int attempts;
         int running;
         long failures;
+        CompletableFuture<Void> nextCheckEnded = new CompletableFuture<>();
     }
 
     /** One attempt's view of one key. */
@@ -195,6 +235,11 @@ public final class LoginLimiter {
         void close(boolean wasRunning, boolean failed) {
             activity.running -= wasRunning ? 1 : 0;
             activity.failures += failed ? 1 : 0;
+            if (wasRunning) {
+                CompletableFuture<Void> ended = activity.nextCheckEnded;
+                activity.nextCheckEnded = new CompletableFuture<>();
+                ended.complete(null);
+            }
             if (--activity.attempts == 0) {
                 activities.remove(id());
             }

@@ -15,6 +15,11 @@ public interface RequestView {
     @Nullable
     Object response();
 
+    /** The value of {@code exchange} in expressions, which only WebFlux has. */
+    default @Nullable Object exchange() {
+        return null;
+    }
+
     @Nullable
     String header(String name);
 

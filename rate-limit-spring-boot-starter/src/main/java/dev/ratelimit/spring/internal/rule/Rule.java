@@ -107,6 +107,10 @@ public final class Rule {
         return keyNeedsCaller() || expressions().anyMatch(RuleExpression::usesCaller);
     }
 
+    public boolean usesVariables() {
+        return expressions().anyMatch(expression -> expression.uses(Input.VARIABLE));
+    }
+
     private Stream<RuleExpression> expressions() {
         return Stream.of(key, cost, when, refundWhen, hasPlans() ? plan : null).filter(Objects::nonNull);
     }

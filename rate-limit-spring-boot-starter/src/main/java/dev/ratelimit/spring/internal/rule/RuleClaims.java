@@ -9,6 +9,7 @@ import dev.ratelimit.core.RateLimiters;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 
 /** The rules that apply to one call, each with its claim. They are charged all or none. */
 public final class RuleClaims {
@@ -73,5 +74,9 @@ public final class RuleClaims {
 
     public RuleResults tryAcquire(RateLimiters limiters) {
         return new RuleResults(root, rules, limiters.tryAcquireAll(claims));
+    }
+
+    CompletableFuture<RuleResults> tryAcquireAsync(RateLimiters limiters) {
+        return limiters.tryAcquireAllAsync(claims).thenApply(decisions -> new RuleResults(root, rules, decisions));
     }
 }

@@ -21,10 +21,27 @@ public final class RuleEvaluator {
 
     /** Returns null if no rule applies. */
     public @Nullable RuleClaims evaluate(List<Rule> rules, @Nullable RequestView request, Variables variables) {
+        return evaluate(rules, new ExpressionRoot(request, users, variables));
+    }
+
+    /** The same for a caller who is already known. */
+    public @Nullable RuleClaims evaluate(List<Rule> rules, Caller caller, Variables variables) {
+        return evaluate(rules, rootOf(caller, variables, null));
+    }
+
+    ExpressionRoot rootOf(Caller caller, Variables variables, @Nullable AwaitedValues values) {
+        ExpressionRoot root = new ExpressionRoot(caller.request(), users, variables);
+        root.setUser(caller.user());
+        root.setAwaitedValues(values);
+        return root;
+    }
+
+    /** For a reactive call this may run several times, as {@link AwaitedValues} explains. */
+    @Nullable
+    RuleClaims evaluate(List<Rule> rules, ExpressionRoot root) {
         if (!enabled) {
             return null;
         }
-        ExpressionRoot root = new ExpressionRoot(request, users, variables);
         List<Rule> applied = new ArrayList<>(rules.size());
         List<Claim> claims = new ArrayList<>(rules.size());
         Set<WaitPermits.Holder> holders = Set.of();

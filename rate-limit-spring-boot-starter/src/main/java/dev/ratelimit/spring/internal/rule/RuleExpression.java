@@ -59,7 +59,9 @@ final class RuleExpression {
         };
         shared.applyDelegatesTo(context);
         try {
-            return conversion.apply(expression.getValue(context));
+            return conversion.apply(root.valueOf(this, () -> expression.getValue(context)));
+        } catch (AwaitedValues.Pending pending) {
+            throw pending;
         } catch (RuntimeException e) {
             if (!root.hasResult()) {
                 UnreadableRequestException.rethrowFrom(e);

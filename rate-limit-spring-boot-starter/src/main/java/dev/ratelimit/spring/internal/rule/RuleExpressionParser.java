@@ -57,7 +57,8 @@ final class RuleExpressionParser {
     RuleExpression parseKey(Setting setting, VariableScope scope, Set<String> extraNames) {
         RuleExpression expression = parse(setting, scope, extraNames);
         Class<?> type = typeOf(expression.tree(), ExpressionRoot.class, scope);
-        if (!ExpressionValues.mayBeKey(type) || setting.value().strip().equals("request")) {
+        if (!ExpressionValues.mayBeKey(type)
+                || Set.of("request", "exchange").contains(setting.value().strip())) {
             throw new InvalidRateLimitConfigurationException(
                     setting.location(),
                     "'" + setting.value() + "' is of type " + type.getName() + ", which could differ on every call",

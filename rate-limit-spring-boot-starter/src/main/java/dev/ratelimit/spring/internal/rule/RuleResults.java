@@ -8,12 +8,14 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The rules that applied to one call, each with its decision. */
 public final class RuleResults {
 
+    private static final int HTTP_TOO_MANY_REQUESTS = 429;
     private static final Duration NEVER = ChronoUnit.FOREVER.getDuration();
 
     /** Orders decisions by how long the client must wait. A cost that can never fit comes last. */
@@ -23,6 +25,8 @@ public final class RuleResults {
     private final ExpressionRoot root;
     private final List<Rule> rules;
     private final List<Decision> decisions;
+    private final AtomicBoolean completed = new AtomicBoolean();
+    private volatile @Nullable Object methodResult;
     private volatile @Nullable Throwable methodException;
     private volatile boolean methodHasEnded;
 
@@ -71,10 +75,15 @@ public final class RuleResults {
 
     /** Refunds a call whose wait was cut short, and turns it into a refusal by the policy that held it. */
     RuleResults cancel(Decision refusal) {
-        refund(rule -> true);
+        abandon();
         List<Decision> refused = new ArrayList<>(decisions);
         Collections.replaceAll(refused, slowest(), refusal);
         return new RuleResults(root, rules, refused);
+    }
+
+    /** Completes a call that will never run. */
+    void abandon() {
+        complete(Ending.NEVER_STARTED, HTTP_TOO_MANY_REQUESTS, null);
     }
 
     /** Whether {@link #complete} has anything to do. */
@@ -85,6 +94,10 @@ public final class RuleResults {
             }
         }
         return false;
+    }
+
+    public void setMethodResult(@Nullable Object result) {
+        methodResult = result;
     }
 
     /** Makes {@code exception} in expressions the method's own, whatever goes on to happen to the request. */
@@ -98,10 +111,18 @@ public final class RuleResults {
         root.forgetRequest();
     }
 
-    /** The last step of a call, once its result is known: refunds each rule whose {@code refund-when} is true. */
-    public void complete(int status, @Nullable Throwable exception) {
-        root.setResult(status, methodHasEnded ? methodException : exception);
-        refund(rule -> rule.refunds(root));
+    /**
+     * The last step of a call, however it has ended. Only the first call has an effect. It may run on an event loop.
+     *
+     * <p>A call that finished is refunded where {@code refund-when} is true, and one that never started is refunded in
+     * full. After a disconnect nothing is, or a client could get work for free by hanging up.
+     */
+    public void complete(Ending ending, int status, @Nullable Throwable exception) {
+        if (completed.getAndSet(true)) {
+            return;
+        }
+        root.setResult(status, methodResult, methodHasEnded ? methodException : exception);
+        refund(rule -> ending == Ending.NEVER_STARTED || (ending == Ending.FINISHED && rule.refunds(root)));
     }
 
     private void refund(Predicate<Rule> which) {

@@ -1,12 +1,15 @@
 package dev.ratelimit.spring.internal.rule;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A request that keeps track of the decisions made for it, for its response headers and its refunds. */
 public interface TrackedRequest extends RequestView {
 
     /** Leaves out the rules whose policy this request was charged before an async, error or forward dispatch. */
     List<Rule> uncharged(List<Rule> rules);
+
+    boolean isSameRequest(@Nullable RequestView other);
 
     /** Remembers the results. If they are advertised, this also writes them to the response's headers. */
     void record(RuleResults results, boolean advertised);

@@ -3,53 +3,50 @@ package dev.ratelimit.spring.internal.rule;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Bounds the calls that are held at once, since each occupies a thread. So that nobody can take all the permits, one
- * key gets a quarter of them, and one policy or one client three quarters.
+ * Bounds the calls that are held at once, since each occupies a thread or at least memory. So that nobody can take all the
+ * permits, one key gets a quarter of them, and one policy or one client three quarters.
+ *
+ * <p>It uses a monitor and not a lock, because a lock would park an event loop.
  */
 public final class WaitPermits {
 
     private final int permits;
-    private final ReentrantLock lock = new ReentrantLock();
+    private final @Nullable WaitPermits timers;
     private final Map<Holder, Integer> takenBy = new HashMap<>();
     private int taken;
 
     public WaitPermits(int permits) {
+        this(permits, null);
+    }
+
+    /** Calls that wait on a timer occupy no thread, so they can be given permits of their own. */
+    public WaitPermits(int permits, @Nullable WaitPermits timers) {
         this.permits = permits;
+        this.timers = timers;
+    }
+
+    public WaitPermits onTimers() {
+        return timers == null ? this : timers;
     }
 
     /** Takes one permit, which counts against each of the holders, or returns false. */
-    public boolean tryAcquire(Set<Holder> holders) {
-        lock.lock();
-        try {
-            if (taken >= permits || holders.stream().anyMatch(this::isAtItsBound)) {
-                return false;
-            }
-            count(holders, 1);
-            return true;
-        } finally {
-            lock.unlock();
+    public synchronized boolean tryAcquire(Set<Holder> holders) {
+        if (taken >= permits || holders.stream().anyMatch(this::isAtItsBound)) {
+            return false;
         }
+        count(holders, 1);
+        return true;
     }
 
-    public void release(Set<Holder> holders) {
-        lock.lock();
-        try {
-            count(holders, -1);
-        } finally {
-            lock.unlock();
-        }
+    public synchronized void release(Set<Holder> holders) {
+        count(holders, -1);
     }
 
-    public int waiting() {
-        lock.lock();
-        try {
-            return taken;
-        } finally {
-            lock.unlock();
-        }
+    public synchronized int waiting() {
+        return taken + (timers == null ? 0 : timers.waiting());
     }
 
     private boolean isAtItsBound(Holder holder) {

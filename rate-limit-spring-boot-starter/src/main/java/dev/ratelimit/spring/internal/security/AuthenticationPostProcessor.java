@@ -6,6 +6,7 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -36,7 +37,7 @@ public final class AuthenticationPostProcessor implements BeanPostProcessor {
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
         if (bean instanceof AuthenticationManager && enabled.getAsBoolean()) {
-            return limited(bean);
+            return advised(bean, interceptor);
         }
         if (HAS_WEB_SECURITY && bean instanceof SecurityFilterChain chain && enabled.getAsBoolean()) {
             for (Object filter : chain.getFilters()) {
@@ -64,7 +65,7 @@ public final class AuthenticationPostProcessor implements BeanPostProcessor {
             field.set(
                     filter,
                     field.getType() == AuthenticationManager.class
-                            ? limited(held)
+                            ? advised(held, interceptor)
                             : limitedResolver((AuthenticationManagerResolver<?>) held));
         }
     }
@@ -73,7 +74,7 @@ public final class AuthenticationPostProcessor implements BeanPostProcessor {
         return context -> interceptor.around(resolver.resolve(context));
     }
 
-    private Object limited(Object manager) {
+    static Object advised(Object manager, MethodInterceptor interceptor) {
         if (manager instanceof Advised proxy && proxy.indexOf(interceptor) >= 0) {
             return manager;
         }

@@ -46,8 +46,8 @@ record PasswordCheckInterceptor(Supplier<LoginLimiter> logins, RequestView.Sourc
             Object result = check.run();
             wrong = result == null;
             return result;
-        } catch (AuthenticationServiceException | CredentialsExpiredException | CompromisedPasswordException e) {
-            wrong = false; // the user store has failed, or the password was right
+        } catch (RuntimeException e) {
+            wrong = isWrongPassword(e);
             throw e;
         } finally {
             CHECKING.remove();
@@ -59,11 +59,22 @@ record PasswordCheckInterceptor(Supplier<LoginLimiter> logins, RequestView.Sourc
         try {
             return logins.get().begin(username, requests.current());
         } catch (UnknownCallerException e) {
-            throw new IllegalStateException(
-                    "Failed logins are limited, but " + e.getMessage()
-                            + ". Check the password on the request's thread or through @Async, or write key: username.",
-                    e);
+            throw explain(e);
         }
+    }
+
+    /** It is not if the user store has failed, or if the password was right. */
+    static boolean isWrongPassword(@Nullable Throwable failure) {
+        return !(failure instanceof AuthenticationServiceException
+                || failure instanceof CredentialsExpiredException
+                || failure instanceof CompromisedPasswordException);
+    }
+
+    static IllegalStateException explain(UnknownCallerException e) {
+        return new IllegalStateException(
+                "Failed logins are limited, but " + e.getMessage()
+                        + ". Check the password on the request's thread or through @Async, or write key: username.",
+                e);
     }
 
     @FunctionalInterface

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.security;
 
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.UserResolver;
+import java.security.Principal;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -26,9 +27,13 @@ public record SecurityUserResolver(
             return userOf(authentication);
         }
         // A WebSocket message has no security context, but its principal is the one that signed in.
-        return request != null && request.principal() instanceof Authentication ofConnection
-                ? userOf(ofConnection)
-                : CONTAINER.current(request);
+        Principal principal = request == null ? null : request.principal();
+        return principal == null ? null : of(principal);
+    }
+
+    @Override
+    public @Nullable User of(Principal principal) {
+        return principal instanceof Authentication authentication ? userOf(authentication) : User.of(principal);
     }
 
     @Override

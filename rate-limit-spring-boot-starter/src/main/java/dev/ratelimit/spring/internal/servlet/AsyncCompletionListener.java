@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.servlet;
 
+import dev.ratelimit.spring.internal.http.RequestState;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
 import jakarta.servlet.http.HttpServletResponse;
@@ -19,7 +20,7 @@ record AsyncCompletionListener(RequestState state, HttpServletResponse response)
         if (thrown instanceof IOException) {
             state.completion().disconnected();
         } else if (thrown != null) {
-            state.failed(thrown);
+            RequestStates.failed(state, thrown);
         }
     }
 

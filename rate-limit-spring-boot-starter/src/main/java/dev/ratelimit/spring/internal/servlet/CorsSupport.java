@@ -1,10 +1,9 @@
 package dev.ratelimit.spring.internal.servlet;
 
-import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.http.ExposedHeaders;
 import jakarta.servlet.Filter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,8 +27,6 @@ import org.springframework.web.util.ServletRequestPathUtils;
 public final class CorsSupport {
 
     private static final Log LOG = LogFactory.getLog(CorsSupport.class);
-
-    private static final String EXPOSE = "Access-Control-Expose-Headers";
 
     private final Supplier<List<Source>> sources;
 
@@ -63,16 +60,14 @@ public final class CorsSupport {
 
     /** Exposes the rate limit headers, if the application has allowed the request's origin. */
     static void exposeIfAllowed(HttpServletResponse response) {
-        if (response.containsHeader("Access-Control-Allow-Origin")
-                && !String.join(", ", response.getHeaders(EXPOSE)).contains(RateLimitHeaders.NAMES)) {
-            List<String> exposed = new ArrayList<>(response.getHeaders(EXPOSE));
-            exposed.add(RateLimitHeaders.NAMES);
-            response.setHeader(EXPOSE, String.join(", ", exposed));
+        if (response.containsHeader(ExposedHeaders.ALLOW_ORIGIN)) {
+            response.setHeader(
+                    ExposedHeaders.EXPOSE, ExposedHeaders.including(response.getHeaders(ExposedHeaders.EXPOSE)));
         }
     }
 
     void addHeaders(HttpServletRequest request, HttpServletResponse response) {
-        if (request.getHeader("Origin") == null || response.containsHeader("Access-Control-Allow-Origin")) {
+        if (request.getHeader("Origin") == null || response.containsHeader(ExposedHeaders.ALLOW_ORIGIN)) {
             return;
         }
         HeadersOnly probe = new HeadersOnly(response);

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.servlet;
 
+import dev.ratelimit.spring.internal.http.RequestState;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import org.springframework.web.servlet.HandlerInterceptor;
@@ -10,7 +11,7 @@ public final class ExposeHeadersInterceptor implements HandlerInterceptor {
     /** Spring MVC allows an origin only after the filter has written its headers, so they are exposed here. */
     @Override
     public boolean preHandle(HttpServletRequest request, HttpServletResponse response, Object handler) {
-        RequestState state = request.getHeader("Origin") == null ? null : RequestState.find(request);
+        RequestState state = request.getHeader("Origin") == null ? null : RequestStates.find(request);
         if (state != null && !state.decisions().shown().isEmpty()) {
             CorsSupport.exposeIfAllowed(response);
         }

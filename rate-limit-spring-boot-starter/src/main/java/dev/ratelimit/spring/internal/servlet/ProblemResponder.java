@@ -17,7 +17,7 @@ public record ProblemResponder(RateLimitHeaders headers) implements RateLimitRes
     public void respond(HttpServletRequest request, HttpServletResponse response, RateLimitExceededException refusal)
             throws IOException {
         List<String> violated =
-                headers.violatedPolicies(RequestState.of(request).decisions().shown());
+                headers.violatedPolicies(RequestStates.of(request).decisions().shown());
         write(response, ProblemBodies.tooManyRequests(refusal.decision(), violated));
     }
 

@@ -1,5 +1,7 @@
 package dev.ratelimit.spring.internal.servlet;
 
+import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.http.RequestState;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
@@ -18,13 +20,19 @@ public final class RateLimitFilter implements Filter {
     private final PathLimiter limiter;
     private final RefusalWriter refusals;
     private final RuleFactory rules;
+    private final RateLimitHeaders headers;
     private final FormRequest.Limits formLimits;
 
     public RateLimitFilter(
-            PathLimiter limiter, RefusalWriter refusals, RuleFactory rules, FormRequest.Limits formLimits) {
+            PathLimiter limiter,
+            RefusalWriter refusals,
+            RuleFactory rules,
+            RateLimitHeaders headers,
+            FormRequest.Limits formLimits) {
         this.limiter = limiter;
         this.refusals = refusals;
         this.rules = rules;
+        this.headers = headers;
         this.formLimits = formLimits;
     }
 
@@ -33,10 +41,11 @@ public final class RateLimitFilter implements Filter {
             throws IOException, ServletException {
         HttpServletRequest request = (HttpServletRequest) servletRequest;
         HttpServletResponse response = (HttpServletResponse) servletResponse;
-        RequestState state = RequestState.of(request);
+        RequestState state = RequestStates.of(request);
         boolean first = state.completion().startObserving();
         if (first) {
             request = FormRequest.wrapIfForm(request, formLimits);
+            response = new MergingResponse(response, state, headers);
             response = rules.anyNeedsCompletion()
                     ? new CompletingResponse(request, response, state.completion())
                     : response;
@@ -47,7 +56,7 @@ public final class RateLimitFilter implements Filter {
             chain.doFilter(request, response);
         } catch (Throwable thrown) {
             if (response.isCommitted() || !answer(request, response, thrown)) {
-                state.failed(thrown);
+                RequestStates.failed(state, thrown);
                 failed = true;
                 throw thrown;
             }

@@ -36,7 +36,7 @@ public final class RefusalExceptionResolver implements HandlerExceptionResolver,
     @Override
     public @Nullable ModelAndView resolveException(
             HttpServletRequest request, HttpServletResponse response, @Nullable Object handler, Exception thrown) {
-        RequestState.of(request).failed(thrown);
+        RequestStates.failed(RequestStates.of(request), thrown);
         RuntimeException refusal = RefusalWriter.refusalIn(thrown);
         if (refusal == null || response.isCommitted()) {
             return null;
@@ -51,7 +51,7 @@ public final class RefusalExceptionResolver implements HandlerExceptionResolver,
         try {
             refusals.writeBody(request, response, refusal);
         } catch (IOException clientIsGone) {
-            RequestState.of(request).failed(clientIsGone);
+            RequestStates.failed(RequestStates.of(request), clientIsGone);
         }
         return new ModelAndView();
     }

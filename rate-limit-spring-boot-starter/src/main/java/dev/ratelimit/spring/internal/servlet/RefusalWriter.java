@@ -1,46 +1,21 @@
 package dev.ratelimit.spring.internal.servlet;
 
 import dev.ratelimit.core.RateLimitExceededException;
-import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.spring.RateLimitResponder;
 import dev.ratelimit.spring.internal.http.ProblemBodies;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
-import dev.ratelimit.spring.internal.http.RequestDecisions;
-import jakarta.servlet.ServletException;
+import dev.ratelimit.spring.internal.http.Refusal;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.lang.reflect.UndeclaredThrowableException;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
-import org.springframework.http.HttpStatus;
 import org.springframework.util.LinkedCaseInsensitiveMap;
 
 /** Answers a refusal with 429, and an unavailable limiter with 503. */
 public final class RefusalWriter {
-
-    /** Redis is probed several times a second, so it may well be back by then. */
-    private static final Duration RETRY_WHEN_UNAVAILABLE = Duration.ofSeconds(5);
-
-    /** These describe the content that the handler was about to send. */
-    private static final List<String> CONTENT_HEADERS = List.of(
-            "Content-Length",
-            "Content-Type",
-            "Content-Encoding",
-            "Content-Language",
-            "Content-Disposition",
-            "Content-Range",
-            "Content-Location",
-            "Content-Digest",
-            "ETag",
-            "Last-Modified",
-            "Expires");
 
     private final RateLimitHeaders headers;
     private final RateLimitResponder responder;
@@ -54,16 +29,7 @@ public final class RefusalWriter {
 
     /** Returns the limiter's own exception, which a future or a servlet may have wrapped, or null for any other. */
     static @Nullable RuntimeException refusalIn(Throwable thrown) {
-        if (thrown instanceof RateLimitExceededException || thrown instanceof RateLimiterUnavailableException) {
-            return (RuntimeException) thrown;
-        }
-        // An application that wraps a refusal in an exception of its own wants to answer it itself.
-        boolean isStandardWrapper = thrown instanceof ServletException
-                || thrown instanceof CompletionException
-                || thrown instanceof ExecutionException
-                || thrown instanceof UndeclaredThrowableException;
-        Throwable cause = thrown.getCause();
-        return isStandardWrapper && cause != null ? refusalIn(cause) : null;
+        return Refusal.exceptionIn(RequestStates.unwrap(thrown));
     }
 
     void write(HttpServletRequest request, HttpServletResponse response, RuntimeException refusal) throws IOException {
@@ -73,25 +39,10 @@ public final class RefusalWriter {
     }
 
     void writeHeaders(HttpServletRequest request, HttpServletResponse response, RuntimeException refusal) {
-        Map<String, String> values;
-        HttpStatus status;
-        if (refusal instanceof RateLimitExceededException exceeded) {
-            RequestDecisions decisions = RequestState.of(request).decisions();
-            decisions.showRefusal(exceeded.decision());
-            values = headers.ofRefusal(decisions);
-            status = HttpStatus.TOO_MANY_REQUESTS;
-        } else {
-            values = Map.of(RateLimitHeaders.RETRY_AFTER, RateLimitHeaders.retryAfter(RETRY_WHEN_UNAVAILABLE));
-            status = HttpStatus.SERVICE_UNAVAILABLE;
-        }
-        List<String> stale = new ArrayList<>(CONTENT_HEADERS);
-        if (!values.containsKey(RateLimitHeaders.RESET)) {
-            stale.add(RateLimitHeaders.RESET); // an earlier stage may have written it
-        }
-        discard(response, stale);
-        response.setStatus(status.value());
-        response.setHeader("Cache-Control", "no-store");
-        values.forEach(response::setHeader);
+        Refusal answer = Refusal.of(refusal, RequestStates.of(request).decisions(), headers);
+        discard(response, answer.staleHeaders());
+        response.setStatus(answer.status().value());
+        answer.headers().forEach(response::setHeader);
         CorsSupport.exposeIfAllowed(response);
     }
 

@@ -1,13 +1,16 @@
 package dev.ratelimit.spring.internal.servlet;
 
+import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.spring.internal.http.ClientAddresses;
+import dev.ratelimit.spring.internal.http.HandlerArguments;
+import dev.ratelimit.spring.internal.http.HttpRequestView;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
-import dev.ratelimit.spring.internal.http.RequestDecisions;
+import dev.ratelimit.spring.internal.http.RequestPaths;
+import dev.ratelimit.spring.internal.http.RequestState;
 import dev.ratelimit.spring.internal.rule.RequestSnapshot;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
-import dev.ratelimit.spring.internal.rule.RuleResults;
-import dev.ratelimit.spring.internal.rule.TrackedRequest;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -16,6 +19,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.PathContainer;
 import org.springframework.util.LinkedCaseInsensitiveMap;
 import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
@@ -24,17 +28,16 @@ import org.springframework.web.context.request.ServletRequestAttributes;
 /** Presents servlet requests to the rules. */
 public final class ServletRequestViews implements RequestView.Source {
 
-    private final ClientAddressResolver addresses;
-    private final int ipv6Prefix;
+    private final ClientAddresses addresses;
+    private final ClientAddressResolver resolver;
     private final RateLimitHeaders headers;
-    private final Conversion conversion;
+    private final HandlerArguments arguments;
 
-    public ServletRequestViews(
-            ClientAddressResolver addresses, int ipv6Prefix, RateLimitHeaders headers, Conversion conversion) {
-        this.conversion = conversion;
+    public ServletRequestViews(ClientAddresses addresses, RateLimitHeaders headers, HandlerArguments arguments) {
         this.addresses = addresses;
-        this.ipv6Prefix = ipv6Prefix;
         this.headers = headers;
+        this.arguments = arguments;
+        resolver = new ClientAddressResolver(addresses);
     }
 
     @Override
@@ -44,8 +47,8 @@ public final class ServletRequestViews implements RequestView.Source {
         }
         HttpServletResponse response = attributes.getResponse();
         try {
-            Object known = attributes.getAttribute(RequestState.ATTRIBUTE, RequestAttributes.SCOPE_REQUEST);
-            RequestState state = known == null ? RequestState.of(attributes.getRequest()) : (RequestState) known;
+            Object known = attributes.getAttribute(RequestStates.ATTRIBUTE, RequestAttributes.SCOPE_REQUEST);
+            RequestState state = known == null ? RequestStates.of(attributes.getRequest()) : (RequestState) known;
             return response == null ? null : of(attributes.getRequest(), response, state);
         } catch (IllegalStateException requestIsOver) {
             return null; // a background task was given the attributes, and has outlived the request
@@ -53,33 +56,37 @@ public final class ServletRequestViews implements RequestView.Source {
     }
 
     public RequestSnapshot snapshotOf(HttpServletRequest request, HttpServletResponse response) {
-        return of(request, response, RequestState.of(request)).snapshot();
+        return of(request, response, RequestStates.of(request)).snapshot();
     }
 
-    TrackedRequest of(HttpServletRequest request, HttpServletResponse response, RequestState state) {
+    HttpRequestView of(HttpServletRequest request, HttpServletResponse response, RequestState state) {
         return new View(request, response, state);
     }
 
-    /** Implements {@link RequestView#asHandlerReads}, which needs Spring MVC. */
-    @FunctionalInterface
-    public interface Conversion {
-
-        Conversion NONE = (request, part, name, text) -> text;
-
-        String apply(HttpServletRequest request, RequestView.Part part, String name, String text);
-    }
-
-    private final class View implements TrackedRequest {
+    private final class View extends HttpRequestView {
 
         private final HttpServletRequest request;
         private final HttpServletResponse response;
-        private final RequestState state;
-        private @Nullable String countedAddress;
 
         View(HttpServletRequest request, HttpServletResponse response, RequestState state) {
+            super(state, addresses, arguments);
             this.request = request;
             this.response = response;
-            this.state = state;
+        }
+
+        @Override
+        public String method() {
+            return request.getMethod();
+        }
+
+        @Override
+        public RequestPaths paths() {
+            return ServletPaths.of(request);
+        }
+
+        @Override
+        public PathContainer routedPath() {
+            return ServletPaths.routed(request);
         }
 
         @Override
@@ -103,22 +110,8 @@ public final class ServletRequestViews implements RequestView.Source {
         }
 
         @Override
-        public String asHandlerReads(Part part, String name, String text) {
-            return conversion.apply(request, part, name, text);
-        }
-
-        @Override
         public @Nullable IpAddress address() {
-            return addresses.resolve(request);
-        }
-
-        @Override
-        public String countedAddress() {
-            if (countedAddress == null) {
-                IpAddress address = address();
-                countedAddress = address == null ? "unknown" : address.client(ipv6Prefix);
-            }
-            return countedAddress;
+            return resolver.resolve(request);
         }
 
         @Override
@@ -144,27 +137,14 @@ public final class ServletRequestViews implements RequestView.Source {
             return request.getDispatcherType() == DispatcherType.REQUEST
                     ? rules
                     : rules.stream()
-                            .filter(rule -> !state.decisions().wasCharged(rule))
+                            .filter(rule -> !state().decisions().wasCharged(rule))
                             .toList();
         }
 
         @Override
-        public void record(RuleResults results, boolean advertised) {
-            RequestDecisions decisions = state.decisions();
-            if (!results.allowed()) {
-                decisions.addRefused(results);
-            } else if (advertised) {
-                decisions.addAdvertised(results);
-                headers.describe(decisions.shown(), response::setHeader);
-                CorsSupport.exposeIfAllowed(response);
-            } else {
-                decisions.addUnadvertised(results);
-            }
-        }
-
-        @Override
-        public boolean completeWithResponse(RuleResults results) {
-            return state.completion().add(results);
+        protected void advertise(List<Decision> decisions) {
+            headers.describe(decisions, response::setHeader);
+            CorsSupport.exposeIfAllowed(response);
         }
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.internal.support.IpRange;
+import dev.ratelimit.spring.internal.http.ClientAddresses;
 import dev.ratelimit.spring.internal.http.ProxySettings;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisServer;
@@ -169,8 +170,8 @@ class AddressTest {
 
     @Test
     void whateverAClientWritesTheEntryThatItsProxyAppendsWins() {
-        ClientAddressResolver addresses =
-                new ClientAddressResolver(new ProxySettings(IpRange.PRIVATE, null, FORWARDED_FOR, false));
+        ClientAddressResolver addresses = new ClientAddressResolver(
+                new ClientAddresses(new ProxySettings(IpRange.PRIVATE, null, FORWARDED_FOR, false), 56));
         List<String> pieces = List.of(",", " ", "\"", "10.0.0.1", "1.1.1.1", "[", "::", "unknown", "%", ":80");
         Random random = new Random(3);
         for (int i = 0; i < 5000; i++) {

@@ -1,7 +1,6 @@
-package dev.ratelimit.spring.internal.servlet;
+package dev.ratelimit.spring.internal.http;
 
 import dev.ratelimit.spring.internal.rule.RequestView.Part;
-import jakarta.servlet.http.HttpServletRequest;
 import java.math.BigDecimal;
 import java.time.temporal.Temporal;
 import java.util.List;
@@ -24,16 +23,13 @@ import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestHeader;
 import org.springframework.web.bind.annotation.RequestMethod;
 import org.springframework.web.bind.annotation.RequestParam;
-import org.springframework.web.method.HandlerMethod;
-import org.springframework.web.servlet.mvc.method.RequestMappingInfo;
-import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMapping;
 import org.springframework.web.util.pattern.PathPattern;
 
 /**
- * Converts a value from a request as the Spring MVC handler will. If the handler takes a long, then 7, 07 and 0x7 are
+ * Converts a value from a request as the handler will. If the handler takes a long, then 7, 07 and 0x7 are
  * one value, and they must be one key.
  */
-public final class HandlerArguments implements ServletRequestViews.Conversion {
+public final class HandlerArguments {
 
     /** Converting to any other type could run the application's code, for example to load an entity. */
     private static final List<Class<?>> TYPES =
@@ -42,23 +38,19 @@ public final class HandlerArguments implements ServletRequestViews.Conversion {
     private final Supplier<Map<Part, List<Argument>>> arguments;
     private final Supplier<ConversionService> conversions;
 
-    public HandlerArguments(
-            Supplier<Stream<RequestMappingInfoHandlerMapping>> mappings, Supplier<ConversionService> conversions) {
+    public HandlerArguments(Supplier<Stream<Handlers.Mapping>> mappings, Supplier<ConversionService> conversions) {
         this.conversions = SingletonSupplier.of(conversions);
-        arguments = SingletonSupplier.of(() -> mappings.get()
-                .flatMap(mapping -> mapping.getHandlerMethods().entrySet().stream())
-                .flatMap(handler -> argumentsOf(handler.getKey(), handler.getValue()))
-                .collect(Collectors.groupingBy(Argument::part)));
+        arguments = SingletonSupplier.of(() ->
+                mappings.get().flatMap(HandlerArguments::argumentsOf).collect(Collectors.groupingBy(Argument::part)));
     }
 
-    @Override
-    public String apply(HttpServletRequest request, Part part, String name, String text) {
+    String convert(HttpRequestView request, Part part, String name, String text) {
         PathContainer path = null;
         for (Argument argument : arguments.get().getOrDefault(part, List.of())) {
             // A policy and a handler may have different names for a path variable, so its value identifies it.
             if ((part == Part.PATH_VARIABLE || argument.name().equalsIgnoreCase(name))
-                    && argument.handles(request.getMethod())) {
-                path = path != null ? path : ServletPaths.routed(request);
+                    && argument.handles(request.method())) {
+                path = path != null ? path : request.routedPath();
                 String converted = argument.receives(path, text) ? convert(text, argument.type()) : null;
                 if (converted != null) {
                     return converted;
@@ -80,15 +72,11 @@ public final class HandlerArguments implements ServletRequestViews.Conversion {
         }
     }
 
-    private static Stream<Argument> argumentsOf(RequestMappingInfo mapping, HandlerMethod handler) {
-        Set<RequestMethod> methods = mapping.getMethodsCondition().getMethods();
-        return Stream.of(handler.getMethodParameters())
+    private static Stream<Argument> argumentsOf(Handlers.Mapping mapping) {
+        return Stream.of(mapping.handler().getMethodParameters())
                 .filter(HandlerArguments::hasConvertibleType)
-                .flatMap(parameter -> patternsOf(mapping).map(pattern -> Argument.of(parameter, pattern, methods)));
-    }
-
-    private static Stream<PathPattern> patternsOf(RequestMappingInfo mapping) {
-        return Stream.ofNullable(mapping.getPathPatternsCondition()).flatMap(paths -> paths.getPatterns().stream());
+                .flatMap(parameter ->
+                        mapping.patterns().stream().map(pattern -> Argument.of(parameter, pattern, mapping.methods())));
     }
 
     private static boolean hasConvertibleType(MethodParameter parameter) {

@@ -1,21 +1,22 @@
 package dev.ratelimit.spring.internal.servlet;
 
-import dev.ratelimit.spring.internal.http.RequestCompletion;
-import dev.ratelimit.spring.internal.http.RequestDecisions;
+import dev.ratelimit.spring.internal.http.RequestState;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletRequest;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.util.DisconnectedClientHelper;
 
-/** What the limiter knows of one request. It is kept in a request attribute, so that it outlives a dispatch. */
-record RequestState(RequestDecisions decisions, RequestCompletion completion) {
+/** Keeps a request's state in an attribute, so that it outlives a dispatch. */
+final class RequestStates {
 
     static final String ATTRIBUTE = RequestState.class.getName();
+
+    private RequestStates() {}
 
     static RequestState of(ServletRequest request) {
         RequestState state = find(request);
         if (state == null) {
-            state = new RequestState(new RequestDecisions(), new RequestCompletion());
+            state = new RequestState();
             request.setAttribute(ATTRIBUTE, state);
         }
         return state;
@@ -25,10 +26,15 @@ record RequestState(RequestDecisions decisions, RequestCompletion completion) {
         return (RequestState) request.getAttribute(ATTRIBUTE);
     }
 
-    void failed(Throwable thrown) {
-        completion.failed(thrown instanceof ServletException && thrown.getCause() != null ? thrown.getCause() : thrown);
+    static void failed(RequestState state, Throwable thrown) {
+        state.completion().failed(unwrap(thrown));
         if (DisconnectedClientHelper.isClientDisconnectedException(thrown)) {
-            completion.disconnected();
+            state.completion().disconnected();
         }
+    }
+
+    /** The exception that a servlet has wrapped. */
+    static Throwable unwrap(Throwable thrown) {
+        return thrown instanceof ServletException && thrown.getCause() != null ? unwrap(thrown.getCause()) : thrown;
     }
 }

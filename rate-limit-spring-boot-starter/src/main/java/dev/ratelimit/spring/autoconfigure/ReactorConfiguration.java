@@ -1,0 +1,57 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.spring.internal.method.CallerPropagation;
+import dev.ratelimit.spring.internal.method.MethodRules;
+import dev.ratelimit.spring.internal.method.RateLimitAdvisor;
+import dev.ratelimit.spring.internal.method.ReactiveMethodLimiter;
+import dev.ratelimit.spring.internal.rule.ReactiveCallers;
+import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
+import dev.ratelimit.spring.internal.rule.RequestView;
+import dev.ratelimit.spring.internal.rule.RuleEvaluator;
+import dev.ratelimit.spring.internal.rule.UserResolver;
+import dev.ratelimit.spring.internal.rule.WaitPermits;
+import dev.ratelimit.spring.internal.security.ReactiveAuthentication;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import reactor.core.publisher.Mono;
+
+/** Limits reactive methods and coroutines, in any application that has Reactor. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnClass(Mono.class)
+final class ReactorConfiguration {
+
+    @Bean("dev.ratelimit.reactiveEnforcer")
+    ReactiveEnforcer reactiveEnforcer(RuleEvaluator evaluator, RateLimiters limiters, WaitPermits permits) {
+        return new ReactiveEnforcer(evaluator, limiters, permits.onTimers());
+    }
+
+    @Bean("dev.ratelimit.reactiveCallers")
+    ReactiveCallers reactiveCallers(ObjectProvider<RequestView.Source> requests, ObjectProvider<UserResolver> users) {
+        UserResolver security = users.getIfAvailable();
+        return new ReactiveCallers(
+                requests.getIfAvailable(() -> () -> null).orCallerContext(),
+                requireNonNullElse(security, UserResolver.CONTAINER),
+                security == null ? Mono.empty() : ReactiveAuthentication.current());
+    }
+
+    @Bean("dev.ratelimit.reactiveMethodLimiter")
+    ReactiveMethodLimiter reactiveMethodLimiter(
+            RuleEvaluator evaluator, ReactiveEnforcer enforcer, ReactiveCallers callers) {
+        return new ReactiveMethodLimiter(evaluator, enforcer, callers);
+    }
+
+    @Bean("dev.ratelimit.callerPropagation")
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    CallerPropagation callerPropagation(ReactiveCallers callers, RateLimitAdvisor advisor, MethodRules methods) {
+        return new CallerPropagation(callers, () -> {
+            advisor.checkAllBeans();
+            return methods.anyReactiveServiceUsesCaller();
+        });
+    }
+}

@@ -1,0 +1,77 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.spring.internal.actuate.HealthEndpointPaths;
+import dev.ratelimit.spring.internal.http.ClientAddresses;
+import dev.ratelimit.spring.internal.http.HandlerArguments;
+import dev.ratelimit.spring.internal.http.Handlers;
+import dev.ratelimit.spring.internal.http.HealthPaths;
+import dev.ratelimit.spring.internal.http.PathRoutes;
+import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.rule.RuleFactory;
+import java.util.List;
+import java.util.stream.Stream;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
+import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.convert.ConversionService;
+import org.springframework.core.convert.support.DefaultConversionService;
+import org.springframework.core.env.Environment;
+
+/** What the servlet and the reactive stack share. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnWebApplication
+final class WebConfiguration {
+
+    @Bean("dev.ratelimit.headers")
+    RateLimitHeaders headers(RuleFactory rules) {
+        return new RateLimitHeaders(rules);
+    }
+
+    @Bean("dev.ratelimit.clientAddresses")
+    ClientAddresses clientAddresses(Settings settings) {
+        return new ClientAddresses(settings.proxies(), settings.properties.ipv6Prefix());
+    }
+
+    @Bean("dev.ratelimit.pathRoutes")
+    PathRoutes pathRoutes(FilterRoutes routes, ObjectProvider<HealthPaths> health) {
+        return new PathRoutes(routes.table(), health.getIfAvailable(() -> new HealthPaths(List::of)));
+    }
+
+    @Bean("dev.ratelimit.handlerArguments")
+    HandlerArguments handlerArguments(ObjectProvider<Handlers> handlers, ListableBeanFactory beans) {
+        return new HandlerArguments(
+                () -> handlers.getIfAvailable(() -> Handlers.NONE).methods(),
+                () -> Stream.of("mvcConversionService", "webFluxConversionService")
+                        .filter(beans::containsBean)
+                        .map(name -> beans.getBean(name, ConversionService.class))
+                        .findFirst()
+                        .orElseGet(DefaultConversionService::getSharedInstance));
+    }
+
+    @Bean("dev.ratelimit.pathValidator")
+    PathValidator pathValidator(
+            Settings settings, Environment environment, ObjectProvider<Handlers> handlers, ListableBeanFactory beans) {
+        return new PathValidator(
+                settings,
+                environment,
+                beans.containsBean("webHandler") ? "spring.webflux.base-path" : "server.servlet.context-path",
+                () -> handlers.getIfAvailable(() -> Handlers.NONE).paths().toList());
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(ManagementPortType.class)
+    static final class Actuator {
+
+        @Bean("dev.ratelimit.healthPaths")
+        HealthPaths healthPaths(ObjectProvider<PathMappedEndpoints> endpoints, Environment environment) {
+            return new HealthPaths(() -> endpoints.stream()
+                    .flatMap(mapped -> HealthEndpointPaths.of(mapped, environment).stream())
+                    .toList());
+        }
+    }
+}

@@ -1,0 +1,122 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.spring.ReactiveRateLimitResponder;
+import dev.ratelimit.spring.internal.http.ClientAddresses;
+import dev.ratelimit.spring.internal.http.HandlerArguments;
+import dev.ratelimit.spring.internal.http.PathRoutes;
+import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.http.Stage;
+import dev.ratelimit.spring.internal.method.MethodRules;
+import dev.ratelimit.spring.internal.method.ReactiveMethodLimiter;
+import dev.ratelimit.spring.internal.reactive.ExchangeObserver;
+import dev.ratelimit.spring.internal.reactive.PlainHandlers;
+import dev.ratelimit.spring.internal.reactive.RateLimitHandlerAdapter;
+import dev.ratelimit.spring.internal.reactive.RateLimitWebFilter;
+import dev.ratelimit.spring.internal.reactive.ReactiveAddressResolver;
+import dev.ratelimit.spring.internal.reactive.ReactiveCorsSupport;
+import dev.ratelimit.spring.internal.reactive.ReactiveProblemResponder;
+import dev.ratelimit.spring.internal.reactive.ReactiveRefusalWriter;
+import dev.ratelimit.spring.internal.reactive.WebFluxHandlers;
+import dev.ratelimit.spring.internal.rule.ReactiveCallers;
+import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
+import dev.ratelimit.spring.internal.rule.RuleFactory;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.web.reactive.HandlerMapping;
+import org.springframework.web.reactive.handler.AbstractHandlerMapping;
+import org.springframework.web.server.adapter.ForwardedHeaderTransformer;
+import org.springframework.web.server.adapter.WebHttpHandlerBuilder;
+import org.springframework.web.util.pattern.PathPatternParser;
+
+/** The filters of a WebFlux application, and the beans that write a 429. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+final class WebFluxConfiguration {
+
+    private static final String SECURITY_FILTER =
+            "org.springframework.security.config.annotation.web.reactive.WebFluxSecurityConfiguration.WebFilterChainFilter";
+
+    @Bean("dev.ratelimit.exchangeObserver")
+    ExchangeObserver exchangeObserver(
+            ClientAddresses addresses,
+            HandlerArguments arguments,
+            RateLimitHeaders headers,
+            RuleFactory rules,
+            @Qualifier(WebHttpHandlerBuilder.FORWARDED_HEADER_TRANSFORMER_BEAN_NAME)
+                    ObjectProvider<ForwardedHeaderTransformer> transformer) {
+        boolean handledBySpring = transformer.stream().anyMatch(forwarded -> !forwarded.isRemoveOnly());
+        return new ExchangeObserver(
+                addresses, new ReactiveAddressResolver(addresses, handledBySpring), arguments, headers, rules);
+    }
+
+    @Bean("dev.ratelimit.responder")
+    @ConditionalOnMissingBean
+    ReactiveRateLimitResponder responder(RateLimitHeaders headers) {
+        return new ReactiveProblemResponder(headers);
+    }
+
+    @Bean("dev.ratelimit.refusalWriter")
+    ReactiveRefusalWriter refusalWriter(ReactiveRateLimitResponder responder, ListableBeanFactory beans) {
+        return new ReactiveRefusalWriter(responder, new ReactiveCorsSupport(beans));
+    }
+
+    @Bean("dev.ratelimit.filterRoutes")
+    FilterRoutes filterRoutes(
+            Settings settings,
+            RuleFactory rules,
+            ListableBeanFactory beans,
+            @Qualifier("requestMappingHandlerMapping") ObjectProvider<AbstractHandlerMapping> controllers) {
+        PathPatternParser parser = controllers.stream()
+                .map(AbstractHandlerMapping::getPathPatternParser)
+                .findFirst()
+                .orElseGet(PathPatternParser::new);
+        return new FilterRoutes(
+                settings, rules, parser, beans.containsBean(SECURITY_FILTER), FilterRoutes.SECURITY_FILTER_ORDER);
+    }
+
+    @Bean("dev.ratelimit.filterFactory")
+    FilterFactory filterFactory(
+            PathRoutes routes,
+            ReactiveCallers callers,
+            ReactiveEnforcer enforcer,
+            ReactiveRefusalWriter refusals,
+            ApplicationContext application) {
+        return (stage, order) -> new RateLimitWebFilter(stage, order, routes, callers, enforcer, refusals, application);
+    }
+
+    @Bean("dev.ratelimit.filter")
+    @ConditionalOnMissingBean(name = "dev.ratelimit.filter")
+    RateLimitWebFilter filter(FilterRoutes routes, FilterFactory filters) {
+        return filters.create(Stage.FIRST, routes.firstOrder);
+    }
+
+    @Bean("dev.ratelimit.afterAuthenticationFilter")
+    @ConditionalOnMissingBean(name = "dev.ratelimit.afterAuthenticationFilter")
+    RateLimitWebFilter afterAuthenticationFilter(FilterRoutes routes, FilterFactory filters) {
+        return filters.create(Stage.AFTER_AUTHENTICATION, routes.afterAuthenticationOrder);
+    }
+
+    @Bean("dev.ratelimit.handlerAdapter")
+    RateLimitHandlerAdapter handlerAdapter(
+            ApplicationContext application,
+            MethodRules methods,
+            ReactiveMethodLimiter limiter,
+            ReactiveRefusalWriter refusals) {
+        return new RateLimitHandlerAdapter(application, new PlainHandlers(methods, limiter), refusals);
+    }
+
+    @Bean("dev.ratelimit.handlers")
+    WebFluxHandlers handlers(ObjectProvider<HandlerMapping> mappings) {
+        return new WebFluxHandlers(mappings::orderedStream);
+    }
+
+    interface FilterFactory {
+        RateLimitWebFilter create(Stage stage, int order);
+    }
+}

@@ -1,0 +1,85 @@
+package dev.ratelimit.spring.internal.http;
+
+import dev.ratelimit.core.Decision;
+import dev.ratelimit.spring.internal.rule.RequestView;
+import dev.ratelimit.spring.internal.rule.RuleResults;
+import dev.ratelimit.spring.internal.rule.TrackedRequest;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.PathContainer;
+
+/** An HTTP request as the rules see it. Each web stack fills in how to read the request and write to its response. */
+public abstract class HttpRequestView implements TrackedRequest {
+
+    private final RequestState state;
+    private final ClientAddresses addresses;
+    private final HandlerArguments arguments;
+    private @Nullable String countedAddress;
+
+    protected HttpRequestView(RequestState state, ClientAddresses addresses, HandlerArguments arguments) {
+        this.state = state;
+        this.addresses = addresses;
+        this.arguments = arguments;
+    }
+
+    public abstract String method();
+
+    public abstract RequestPaths paths();
+
+    /** The path by which Spring chooses the handler. */
+    public abstract PathContainer routedPath();
+
+    /** Has the response's headers describe these decisions. */
+    protected abstract void advertise(List<Decision> decisions);
+
+    public final RequestState state() {
+        return state;
+    }
+
+    /** Takes over the results of a filter, or throws their refusal. */
+    public final void accept(RuleResults results) {
+        record(results, true);
+        if (!results.allowed()) {
+            throw results.refusal();
+        }
+        if (results.needsCompletion()) {
+            state.completion().add(results);
+        }
+    }
+
+    @Override
+    public final String asHandlerReads(Part part, String name, String text) {
+        return arguments.convert(this, part, name, text);
+    }
+
+    @Override
+    public final String countedAddress() {
+        if (countedAddress == null) {
+            countedAddress = addresses.counted(address());
+        }
+        return countedAddress;
+    }
+
+    @Override
+    public final boolean isSameRequest(@Nullable RequestView other) {
+        return other instanceof HttpRequestView view && view.state.equals(state);
+    }
+
+    @Override
+    public final void record(RuleResults results, boolean advertised) {
+        RequestDecisions decisions = state.decisions();
+        if (!results.allowed()) {
+            decisions.addRefused(results);
+        } else if (advertised) {
+            decisions.addAdvertised(results);
+            advertise(decisions.shown());
+        } else {
+            decisions.addUnadvertised(results);
+        }
+    }
+
+    @Override
+    public boolean completeWithResponse(RuleResults results) {
+        return state.completion().add(results);
+    }
+}

@@ -1,0 +1,72 @@
+package dev.ratelimit.spring.internal.http;
+
+import dev.ratelimit.core.RateLimitExceededException;
+import dev.ratelimit.core.RateLimiterUnavailableException;
+import java.lang.reflect.UndeclaredThrowableException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+
+/**
+ * The response to one of the limiter's exceptions: 429 for a refusal, and 503 for an unavailable limiter.
+ *
+ * @param headers the headers to set
+ * @param staleHeaders the headers to remove first
+ */
+public record Refusal(HttpStatus status, Map<String, String> headers, List<String> staleHeaders) {
+
+    /** Redis is probed several times a second, so it may well be back by then. */
+    private static final Duration RETRY_WHEN_UNAVAILABLE = Duration.ofSeconds(5);
+
+    /** These describe the content that the handler was about to send. */
+    private static final List<String> CONTENT_HEADERS = List.of(
+            "Content-Length",
+            "Content-Type",
+            "Content-Encoding",
+            "Content-Language",
+            "Content-Disposition",
+            "Content-Range",
+            "Content-Location",
+            "Content-Digest",
+            "ETag",
+            "Last-Modified",
+            "Expires");
+
+    /** Returns the limiter's own exception, which a future or a proxy may have wrapped, or null for any other. */
+    public static @Nullable RuntimeException exceptionIn(@Nullable Throwable thrown) {
+        if (thrown instanceof RateLimitExceededException || thrown instanceof RateLimiterUnavailableException) {
+            return (RuntimeException) thrown;
+        }
+        // An application that wraps a refusal in an exception of its own wants to answer it itself.
+        return thrown instanceof CompletionException
+                        || thrown instanceof ExecutionException
+                        || thrown instanceof UndeclaredThrowableException
+                ? exceptionIn(thrown.getCause())
+                : null;
+    }
+
+    /** Makes the refusal part of what the request's response shows. */
+    public static Refusal of(RuntimeException exception, RequestDecisions decisions, RateLimitHeaders limits) {
+        Map<String, String> headers = new LinkedHashMap<>(Map.of("Cache-Control", "no-store"));
+        HttpStatus status;
+        if (exception instanceof RateLimitExceededException exceeded) {
+            decisions.showRefusal(exceeded.decision());
+            headers.putAll(limits.ofRefusal(decisions));
+            status = HttpStatus.TOO_MANY_REQUESTS;
+        } else {
+            headers.put(RateLimitHeaders.RETRY_AFTER, RateLimitHeaders.retryAfter(RETRY_WHEN_UNAVAILABLE));
+            status = HttpStatus.SERVICE_UNAVAILABLE;
+        }
+        List<String> stale = new ArrayList<>(CONTENT_HEADERS);
+        if (!headers.containsKey(RateLimitHeaders.RESET)) {
+            stale.add(RateLimitHeaders.RESET); // an earlier stage may have written it
+        }
+        return new Refusal(status, headers, stale);
+    }
+}

@@ -1,0 +1,121 @@
+package dev.ratelimit.spring.internal.method;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.spring.internal.rule.ReactiveCallers;
+import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
+import dev.ratelimit.spring.internal.rule.RuleEvaluator;
+import dev.ratelimit.spring.internal.rule.UnknownCallerException;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.UnaryOperator;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.core.ReactiveAdapter;
+import org.springframework.core.ReactiveAdapterRegistry;
+import org.springframework.util.ClassUtils;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/**
+ * Limits the methods whose work starts when their result is subscribed to. Each subscription is a call of its own: it is
+ * decided, then the method runs, and it ends with the result's last signal. Its {@link MethodCall} travels in the Reactor
+ * context.
+ */
+public final class ReactiveMethodLimiter {
+
+    private final RuleEvaluator evaluator;
+    private final ReactiveEnforcer enforcer;
+    private final ReactiveCallers callers;
+
+    public ReactiveMethodLimiter(RuleEvaluator evaluator, ReactiveEnforcer enforcer, ReactiveCallers callers) {
+        this.evaluator = evaluator;
+        this.enforcer = enforcer;
+        this.callers = callers;
+    }
+
+    Object aroundCall(LimitedMethod method, MethodInvocation invocation) {
+        Mono<MethodCall> admitted = admit(method, invocation.getArguments());
+        return asDeclared(
+                method,
+                admitted.contextWrite(method.usesCaller() ? callers.capture() : UnaryOperator.identity())
+                        .flatMapMany(call -> endWith(proceed(method, invocation), method, call)
+                                .contextWrite(context -> context.put(method, call))));
+    }
+
+    /** Advice that retries subscribes to this again. */
+    Object aroundAttempt(LimitedMethod method, MethodInvocation invocation) {
+        return asDeclared(method, Flux.deferContextual(context -> {
+            MethodCall call = context.getOrDefault(method, null);
+            if (call == null) {
+                return proceed(method, invocation); // other advice has subscribed with a context of its own
+            }
+            Mono<Void> admitted = call.nextAttempt() ? Mono.empty() : admit(call, invocation.getArguments());
+            return admitted.thenMany(proceed(method, invocation).doOnError(call::attemptEnded));
+        }));
+    }
+
+    /** Proceeds with a call that was admitted on its caller's thread, and ends it when its result ends. */
+    Object proceedAdmitted(MethodCall call, MethodInvocation invocation) {
+        return asDeclared(call.method(), endWith(proceed(call.method(), invocation), call.method(), call));
+    }
+
+    /** Emits the call once it has been admitted. */
+    Mono<MethodCall> admit(LimitedMethod method, @Nullable Object[] arguments) {
+        return Mono.deferContextual(context -> callers.find(context)).flatMap(caller -> {
+            MethodCall call = new MethodCall(method, caller, evaluator);
+            return admit(call, arguments).doOnCancel(call::cancel).thenReturn(call);
+        });
+    }
+
+    private Mono<Void> admit(MethodCall call, @Nullable Object[] arguments) {
+        return enforcer.enforce(call.rules(), call.caller(), call.variables(arguments), call::accept)
+                .onErrorMap(UnknownCallerException.class, call::explain)
+                .doOnSuccess(none -> call.markAdmitted());
+    }
+
+    /** The call ends before its subscriber hears of the end. The result of a stream is its last element. */
+    private static Flux<Object> endWith(Flux<Object> result, LimitedMethod method, MethodCall call) {
+        AtomicReference<@Nullable Object> last = new AtomicReference<>();
+        return result.doOnNext(method.kind() == ResultKind.MONO ? value -> call.end(value, null) : last::set)
+                .doOnComplete(() -> call.end(last.get(), null))
+                .doOnError(thrown -> call.end(null, thrown))
+                .doOnCancel(call::cancel);
+    }
+
+    /** An invocation can proceed only once, so each subscription gets a copy. */
+    private static Flux<Object> proceed(LimitedMethod method, MethodInvocation invocation) {
+        return Flux.defer(() -> {
+            try {
+                return asFlux(
+                        method,
+                        ((ProxyMethodInvocation) invocation).invocableClone().proceed());
+            } catch (Throwable thrown) {
+                return Flux.error(thrown);
+            }
+        });
+    }
+
+    private static Flux<Object> asFlux(LimitedMethod method, @Nullable Object result) {
+        if (result instanceof Publisher<?> publisher) {
+            return Flux.from(publisher);
+        }
+        return result != null && method.kind() == ResultKind.FLOW
+                ? Flux.from(flows().toPublisher(result))
+                : Flux.from(Mono.justOrEmpty(result));
+    }
+
+    private static Object asDeclared(LimitedMethod method, Flux<Object> result) {
+        return switch (method.kind()) {
+            case MONO -> result.singleOrEmpty();
+            case FLOW -> flows().fromPublisher(result);
+            default -> result;
+        };
+    }
+
+    private static ReactiveAdapter flows() {
+        return requireNonNull(ReactiveAdapterRegistry.getSharedInstance()
+                .getAdapter(ClassUtils.resolveClassName("kotlinx.coroutines.flow.Flow", null)));
+    }
+}

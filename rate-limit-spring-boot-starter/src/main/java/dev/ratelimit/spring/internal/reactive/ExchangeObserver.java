@@ -1,0 +1,41 @@
+package dev.ratelimit.spring.internal.reactive;
+
+import dev.ratelimit.spring.internal.http.ClientAddresses;
+import dev.ratelimit.spring.internal.http.HandlerArguments;
+import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.http.RequestCompletion;
+import dev.ratelimit.spring.internal.rule.ContextCaller;
+import dev.ratelimit.spring.internal.rule.RuleFactory;
+import org.springframework.http.server.reactive.HttpHandler;
+import org.springframework.http.server.reactive.HttpHandlerDecoratorFactory;
+
+/**
+ * Follows each request from its arrival to its end. It runs outside all filters and error handlers, so that it sees the
+ * forwarded headers as they were sent and the status as the client gets it.
+ */
+public record ExchangeObserver(
+        ClientAddresses addresses,
+        ReactiveAddressResolver resolver,
+        HandlerArguments arguments,
+        RateLimitHeaders limits,
+        RuleFactory rules)
+        implements HttpHandlerDecoratorFactory {
+
+    @Override
+    public HttpHandler apply(HttpHandler handler) {
+        return (request, response) -> {
+            ExchangeView view = new ExchangeView(request, response, this);
+            RequestCompletion completion = view.state().completion();
+            completion.startObserving();
+            return handler.handle(
+                            request, rules.anyNeedsCompletion() ? new CompletingResponse(response, view) : response)
+                    .doOnError(completion::failed)
+                    .doOnTerminate(view::complete)
+                    .doOnCancel(() -> {
+                        completion.disconnected();
+                        view.complete();
+                    })
+                    .contextWrite(context -> context.put(ContextCaller.class, view));
+        };
+    }
+}

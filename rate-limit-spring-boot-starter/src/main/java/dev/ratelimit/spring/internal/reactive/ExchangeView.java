@@ -1,0 +1,206 @@
+package dev.ratelimit.spring.internal.reactive;
+
+import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.spring.internal.http.ExposedHeaders;
+import dev.ratelimit.spring.internal.http.HttpRequestView;
+import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.http.Refusal;
+import dev.ratelimit.spring.internal.http.RequestPaths;
+import dev.ratelimit.spring.internal.http.RequestState;
+import dev.ratelimit.spring.internal.http.UpstreamHeaders;
+import dev.ratelimit.spring.internal.rule.ContextCaller;
+import dev.ratelimit.spring.internal.rule.Ending;
+import dev.ratelimit.spring.internal.rule.RequestSnapshot;
+import dev.ratelimit.spring.internal.rule.RequestView;
+import dev.ratelimit.spring.internal.rule.Rule;
+import dev.ratelimit.spring.internal.rule.RuleResults;
+import dev.ratelimit.spring.internal.rule.UserResolver;
+import java.security.Principal;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.http.server.PathContainer;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.util.LinkedCaseInsensitiveMap;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** Presents a reactive request to the rules. It is in the request's Reactor context, and in an attribute of its exchange. */
+final class ExchangeView extends HttpRequestView implements ContextCaller {
+
+    private static final String ATTRIBUTE = ExchangeView.class.getName();
+
+    private final ServerHttpResponse response;
+    private final Supplier<@Nullable IpAddress> address;
+    private final RateLimitHeaders limits;
+    private final AtomicBoolean writesHeaders = new AtomicBoolean();
+    private volatile ServerHttpRequest request;
+    private volatile @Nullable ServerWebExchange exchange;
+    private volatile Map<String, String> advertised = Map.of();
+
+    ExchangeView(ServerHttpRequest request, ServerHttpResponse response, ExchangeObserver observer) {
+        super(new RequestState(), observer.addresses(), observer.arguments());
+        this.request = request;
+        this.response = response;
+        address = observer.resolver().capture(request);
+        limits = observer.limits();
+    }
+
+    /** Null if the filter has not seen the exchange. */
+    static @Nullable ExchangeView of(ServerWebExchange exchange) {
+        return exchange.getAttribute(ATTRIBUTE);
+    }
+
+    /** Follows the exchange down the filter chain, where filters replace it to add the user or change the request. */
+    void follow(ServerWebExchange latest) {
+        latest.getAttributes().put(ATTRIBUTE, this);
+        exchange = latest;
+        request = latest.getRequest();
+    }
+
+    @Override
+    public RequestView view() {
+        return this;
+    }
+
+    @Override
+    public Mono<UserResolver.User> user(UserResolver users) {
+        ServerWebExchange latest = exchange;
+        return latest == null ? Mono.empty() : latest.getPrincipal().mapNotNull(users::of);
+    }
+
+    @Override
+    public Object request() {
+        return request;
+    }
+
+    @Override
+    public Object response() {
+        return response;
+    }
+
+    @Override
+    public @Nullable Object exchange() {
+        return exchange;
+    }
+
+    @Override
+    public String method() {
+        return request.getMethod().name();
+    }
+
+    @Override
+    public RequestPaths paths() {
+        return ReactivePaths.of(routedPath());
+    }
+
+    @Override
+    public PathContainer routedPath() {
+        return request.getPath().pathWithinApplication();
+    }
+
+    @Override
+    public @Nullable String header(String name) {
+        return request.getHeaders().getFirst(name);
+    }
+
+    @Override
+    public @Nullable String param(String name) {
+        return request.getQueryParams().getFirst(name);
+    }
+
+    @Override
+    public @Nullable IpAddress address() {
+        return address.get();
+    }
+
+    /** The user has to be awaited, which {@link #user} does. */
+    @Override
+    public @Nullable Principal principal() {
+        return null;
+    }
+
+    @Override
+    public boolean isUserInRole(String role) {
+        return false;
+    }
+
+    @Override
+    public RequestSnapshot snapshot() {
+        Map<String, String> firstValues = new LinkedCaseInsensitiveMap<>();
+        firstValues.putAll(request.getHeaders().toSingleValueMap());
+        return new RequestSnapshot(
+                firstValues, request.getQueryParams().toSingleValueMap(), address(), countedAddress(), null);
+    }
+
+    @Override
+    public List<Rule> uncharged(List<Rule> rules) {
+        return rules.stream()
+                .filter(rule -> !state().decisions().wasCharged(rule))
+                .toList();
+    }
+
+    /** The calls that a long stream makes must not pile up until it ends, and its status is known already. */
+    @Override
+    public boolean completeWithResponse(RuleResults results) {
+        if (response.isCommitted()) {
+            results.complete(Ending.FINISHED, status(), null);
+            return true;
+        }
+        return super.completeWithResponse(results);
+    }
+
+    int status() {
+        HttpStatusCode status = response.getStatusCode();
+        return status == null ? HttpStatus.OK.value() : status.value();
+    }
+
+    void complete() {
+        state().completion().complete(status());
+    }
+
+    @Override
+    protected void advertise(List<Decision> decisions) {
+        Map<String, String> values = new HashMap<>();
+        limits.describe(decisions, values::put);
+        advertised = values;
+        writeHeadersOnCommit();
+    }
+
+    /** Sets the status and the headers for one of the limiter's exceptions. */
+    void refuse(RuntimeException exception) {
+        Refusal refusal = Refusal.of(exception, state().decisions(), limits);
+        HttpHeaders headers = response.getHeaders();
+        advertised.forEach(headers::set);
+        advertised = Map.of();
+        refusal.staleHeaders().forEach(name -> Headers.set(headers, name, null));
+        refusal.headers().forEach(headers::set);
+        response.setStatusCode(refusal.status());
+        writeHeadersOnCommit();
+    }
+
+    /** Only then are the headers of CORS and of a gateway's upstream known. */
+    private void writeHeadersOnCommit() {
+        if (!writesHeaders.getAndSet(true) && !response.isCommitted()) {
+            response.beforeCommit(() -> Mono.fromRunnable(this::writeHeaders));
+        }
+    }
+
+    private void writeHeaders() {
+        HttpHeaders headers = response.getHeaders();
+        UpstreamHeaders.merge(
+                advertised, name -> Headers.joined(headers, name), (name, value) -> Headers.set(headers, name, value));
+        if (headers.getFirst(ExposedHeaders.ALLOW_ORIGIN) != null) {
+            headers.set(
+                    ExposedHeaders.EXPOSE, ExposedHeaders.including(Headers.values(headers, ExposedHeaders.EXPOSE)));
+        }
+    }
+}

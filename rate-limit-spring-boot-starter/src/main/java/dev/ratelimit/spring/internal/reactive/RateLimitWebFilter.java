@@ -1,0 +1,70 @@
+package dev.ratelimit.spring.internal.reactive;
+
+import static java.util.Objects.requireNonNullElseGet;
+
+import dev.ratelimit.spring.internal.http.PathRoutes;
+import dev.ratelimit.spring.internal.http.Stage;
+import dev.ratelimit.spring.internal.rule.ContextCaller;
+import dev.ratelimit.spring.internal.rule.ReactiveCallers;
+import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
+import org.springframework.context.ApplicationContext;
+import org.springframework.core.Ordered;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.WebFilterChain;
+import reactor.core.publisher.Mono;
+
+/** Applies the policies of one stage, and answers the limiter's exceptions that come back up the chain. */
+public record RateLimitWebFilter(
+        Stage stage,
+        int order,
+        PathRoutes routes,
+        ReactiveCallers callers,
+        ReactiveEnforcer enforcer,
+        ReactiveRefusalWriter refusals,
+        ApplicationContext application)
+        implements WebFilter, Ordered {
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
+        if (isOnManagementPort(exchange)) {
+            return chain.filter(exchange);
+        }
+        return Mono.deferContextual(context -> {
+            ExchangeView view = requireNonNullElseGet(
+                    ExchangeView.of(exchange), () -> (ExchangeView) context.get(ContextCaller.class));
+            view.follow(exchange);
+            return limit(view)
+                    .then(Mono.defer(() -> chain.filter(exchange)))
+                    .onErrorResume(thrown -> answer(exchange, view, thrown));
+        });
+    }
+
+    private Mono<Void> limit(ExchangeView view) {
+        PathRoutes.Match match = routes.match(stage, view);
+        return match == null
+                ? Mono.empty()
+                : callers.find(view)
+                        .flatMap(caller -> enforcer.enforce(match.rules(), caller, match.variables(), view::accept));
+    }
+
+    private Mono<Void> answer(ServerWebExchange exchange, ExchangeView view, Throwable thrown) {
+        RuntimeException refusal = ReactiveRefusalWriter.refusalIn(thrown, exchange);
+        if (refusal == null) {
+            view.state().completion().failed(thrown);
+            return Mono.error(thrown);
+        }
+        return refusals.write(exchange, view, refusal);
+    }
+
+    /** That server has a child context, which inherits this filter. A servlet filter does not run there either. */
+    private boolean isOnManagementPort(ServerWebExchange exchange) {
+        ApplicationContext serving = exchange.getApplicationContext();
+        return serving != null && application.equals(serving.getParent());
+    }
+
+    @Override
+    public int getOrder() {
+        return order;
+    }
+}

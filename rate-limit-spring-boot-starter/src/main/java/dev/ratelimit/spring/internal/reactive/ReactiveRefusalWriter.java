@@ -1,0 +1,31 @@
+package dev.ratelimit.spring.internal.reactive;
+
+import dev.ratelimit.core.RateLimitExceededException;
+import dev.ratelimit.spring.ReactiveRateLimitResponder;
+import dev.ratelimit.spring.internal.http.ProblemBodies;
+import dev.ratelimit.spring.internal.http.Refusal;
+import org.jspecify.annotations.Nullable;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** Answers a refusal with 429, and an unavailable limiter with 503. */
+public record ReactiveRefusalWriter(ReactiveRateLimitResponder responder, ReactiveCorsSupport cors) {
+
+    /** Returns the limiter's own exception, or null for any other or if it is too late to answer. */
+    static @Nullable RuntimeException refusalIn(Throwable thrown, ServerWebExchange exchange) {
+        return exchange.getResponse().isCommitted() ? null : Refusal.exceptionIn(thrown);
+    }
+
+    Mono<Void> write(ServerWebExchange exchange, ExchangeView view, RuntimeException refusal) {
+        return cors.addHeaders(exchange).then(Mono.defer(() -> {
+            view.refuse(refusal);
+            return writeBody(exchange, refusal);
+        }));
+    }
+
+    Mono<Void> writeBody(ServerWebExchange exchange, RuntimeException refusal) {
+        return refusal instanceof RateLimitExceededException exceeded
+                ? responder.respond(exchange, exceeded)
+                : ReactiveProblemResponder.write(exchange.getResponse(), ProblemBodies.UNAVAILABLE);
+    }
+}
