@@ -115,10 +115,6 @@ public final class Rule {
         return Stream.of(key, cost, when, refundWhen, hasPlans() ? plan : null).filter(Objects::nonNull);
     }
 
-    RateLimiter limiter() {
-        return limiter;
-    }
-
     private boolean hasPlans() {
         return plan != null && !policy().plans().isEmpty();
     }

@@ -128,7 +128,7 @@ public final class RuleResults {
     private void refund(Predicate<Rule> which) {
         for (int i = 0; i < rules.size(); i++) {
             if (which.test(rules.get(i))) {
-                rules.get(i).limiter().refund(decisions.get(i));
+                decisions.get(i).settle(0);
             }
         }
     }
