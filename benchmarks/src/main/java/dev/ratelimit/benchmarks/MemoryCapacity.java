@@ -17,7 +17,7 @@ final class MemoryCapacity {
 
     static void print() {
         System.out.println("\nClients in a tenth of 256 MB");
-        for (Algorithm algorithm : Algorithm.values()) {
+        for (Algorithm algorithm : EnumSet.complementOf(EnumSet.of(Algorithm.CONCURRENCY))) {
             int clients = clientsThatFit(algorithm);
             System.out.printf("  %-24s %,d, at %d bytes each%n", algorithm, clients, MAX_SIZE / clients);
         }

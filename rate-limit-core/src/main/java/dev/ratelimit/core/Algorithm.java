@@ -13,7 +13,9 @@ public enum Algorithm {
     /** Admits a burst, then the steady rate. */
     TOKEN_BUCKET,
     /** Holds requests and releases them evenly spaced. */
-    LEAKY_BUCKET;
+    LEAKY_BUCKET,
+    /** Admits {@code limit} calls at a time, and has no period. Each call ends with {@link Decision#release}. */
+    CONCURRENCY;
 
     /** Whether this algorithm has a {@code burst} and a {@code max-wait}. */
     public boolean isBucket() {

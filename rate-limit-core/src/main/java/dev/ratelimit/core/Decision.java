@@ -69,7 +69,7 @@ public final class Decision {
         return wait == Outcome.NEVER ? Optional.empty() : Optional.of(Micros.toDuration(wait));
     }
 
-    /** The time until the whole capacity is back. */
+    /** The time until the whole capacity is back. For a concurrency limit, that is unknown and this is zero. */
     public Duration resetAfter() {
         return Micros.toDuration(outcome.resetAfter());
     }
@@ -115,7 +115,7 @@ public final class Decision {
 
     /**
      * Replaces the cost that was charged with the real one, once that is known. Only the first call counts, and a refund is
-     * the same as settling at 0. It does nothing if the request was refused.
+     * the same as settling at 0. It does nothing if the request was refused. A concurrency slot can only be refunded.
      *
      * <p>An extra cost is charged now, even if it does not fit. Of a cost that was too high, the part that has already expired
      * or refilled is not given back again, and a leaky bucket gives nothing back. This does not wait for Redis, but the next
@@ -126,7 +126,21 @@ public final class Decision {
         if (actualCost < 0) {
             throw new IllegalArgumentException("A cost cannot be negative: " + actualCost);
         }
-        settleOnce(Math.min(actualCost, outcome.charged() + limit.maxCharge()));
+        if (actualCost == 0 || !limit.isConcurrency()) {
+            settleOnce(Math.min(actualCost, outcome.charged() + limit.maxCharge()));
+        }
+    }
+
+    /**
+     * Frees the slot that this decision holds under {@link Algorithm#CONCURRENCY}. Call it in a {@code finally} block. It is safe
+     * to repeat, does nothing for a refusal or another algorithm, and does not wait for Redis.
+     *
+     * <p>The slot is also freed if the decision is garbage-collected, so keep the decision for as long as the call runs.
+     */
+    public void release() {
+        if (limit.isConcurrency()) {
+            settle(0);
+        }
     }
 
     /** As {@link #await}, but it completes a future and waits on a timer. */

@@ -36,7 +36,7 @@ public final class Policy {
         limit = quota.limit();
         unlimited = quota.unlimited();
         capacity = limit == 0 || unlimited ? limit : quota.burst().orElse(limit);
-        period = requireNonNull(settings.period);
+        period = requireNonNullElse(settings.period, Duration.ZERO);
         maxWait = requireNonNullElse(
                 settings.maxWait, algorithm == Algorithm.LEAKY_BUCKET ? LEAKY_MAX_WAIT : Duration.ZERO);
         shadow = settings.shadow;
@@ -79,7 +79,7 @@ public final class Policy {
         return capacity;
     }
 
-    /** The time that the limit applies to. */
+    /** The time that the limit applies to. It is zero for {@link Algorithm#CONCURRENCY}. */
     public Duration period() {
         return period;
     }
@@ -131,12 +131,12 @@ public final class Policy {
 
     /** The limit in a few characters, such as {@code 5-per-1m}. */
     public String rate() {
-        return limit + "-per-" + Micros.format(period);
+        return limit + (period.isZero() ? "-at-once" : "-per-" + Micros.format(period));
     }
 
     @Override
     public String toString() {
-        return name + ": " + limit + " per " + Micros.format(period) + ", " + algorithm
+        return name + ": " + limit + (period.isZero() ? " at once" : " per " + Micros.format(period)) + ", " + algorithm
                 + (capacity == limit ? "" : ", burst " + capacity)
                 + (maxWait.isZero() ? "" : ", max-wait " + Micros.format(maxWait))
                 + (plans.isEmpty() ? "" : ", plans " + plans.keySet())
@@ -173,7 +173,7 @@ public final class Policy {
         return new Policy(counter, Quota.of(ban.after()), QuotaSource.POLICY, Map.of());
     }
 
-    /** Collects a policy's settings. {@link #limit} and {@link #period} are required. */
+    /** Collects a policy's settings. {@link #limit} is required, and so is {@link #period} unless it limits concurrency. */
     public static final class Builder {
 
         final String name;

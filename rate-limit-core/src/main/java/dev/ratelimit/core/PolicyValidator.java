@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import java.time.Duration;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Checks the settings of a policy, and the quotas that are to be applied to it. */
 final class PolicyValidator {
@@ -23,12 +24,9 @@ final class PolicyValidator {
     void checkSettings() {
         Algorithm algorithm = settings.algorithm;
         check(settings.limit != null, "limit is required");
-        check(settings.period != null, "period is required");
+
         check(NAME.matcher(settings.name).matches(), "the name must match " + NAME);
-        checkTime("period", requireNonNull(settings.period));
-        check(
-                settings.period.toNanos() % 1000 == 0,
-                "period is " + settings.period + " but must be whole microseconds");
+        checkPeriod(settings.period);
         Duration maxWait = settings.maxWait;
         if (maxWait != null) {
             check(algorithm.isBucket(), "max-wait is only for buckets, not for " + algorithm);
@@ -51,6 +49,16 @@ final class PolicyValidator {
         }
         checkStatedQuota("", settings.quota());
         settings.plans.forEach((plan, quota) -> checkStatedQuota("plans." + plan + ".", quota));
+    }
+
+    private void checkPeriod(@Nullable Duration period) {
+        if (settings.algorithm == Algorithm.CONCURRENCY) {
+            check(period == null, "period is not for concurrency, which limits the calls that run at one time");
+            return;
+        }
+        check(period != null, "period is required");
+        checkTime("period", requireNonNull(period));
+        check(period.toNanos() % 1000 == 0, "period is " + period + " but must be whole microseconds");
     }
 
     private void checkStatedQuota(String path, Quota quota) {

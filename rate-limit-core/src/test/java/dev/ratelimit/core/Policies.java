@@ -3,9 +3,15 @@ package dev.ratelimit.core;
 import static java.time.Duration.ofDays;
 
 import java.time.Duration;
+import java.util.EnumSet;
+import java.util.List;
 
 /** Policies for tests. */
 public final class Policies {
+
+    /** The algorithms that limit a rate, and so have a period. */
+    public static final List<Algorithm> RATE_ALGORITHMS =
+            List.copyOf(EnumSet.complementOf(EnumSet.of(Algorithm.CONCURRENCY)));
 
     private Policies() {}
 
@@ -15,6 +21,10 @@ public final class Policies {
 
     public static Policy.Builder policy(String name, Algorithm algorithm, long limit, Duration period) {
         return Policy.builder(name).algorithm(algorithm).limit(limit).period(period);
+    }
+
+    public static Policy.Builder concurrent(String name, long limit) {
+        return Policy.builder(name).algorithm(Algorithm.CONCURRENCY).limit(limit);
     }
 
     /** A policy that admits its whole limit at once under every algorithm, and is slow to replenish. */

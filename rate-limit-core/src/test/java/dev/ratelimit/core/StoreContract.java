@@ -5,6 +5,7 @@ import static dev.ratelimit.core.Algorithm.LEAKY_BUCKET;
 import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_COUNTER;
 import static dev.ratelimit.core.Algorithm.SLIDING_WINDOW_LOG;
 import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
+import static dev.ratelimit.core.Policies.concurrent;
 import static dev.ratelimit.core.Policies.policy;
 import static dev.ratelimit.core.Policies.yearly;
 import static java.time.Duration.ofDays;
@@ -15,6 +16,7 @@ import static java.time.Duration.ofNanos;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
@@ -25,6 +27,8 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -88,7 +92,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void agreesWithTheModelOverTheWholeRange(Algorithm algorithm) {
         for (int seed = 0; seed < 150; seed++) {
             Scenario.run(algorithm, seed, limiters, time, api);
@@ -123,7 +127,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void racingThreadsAdmitExactlyTheLimit(Algorithm algorithm) {
         RateLimiter limiter = limiter(yearly("p", algorithm, 1000));
         Set<Integer> winners = ConcurrentHashMap.newKeySet();
@@ -142,7 +146,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void racingClaimsChargeAllOrNone(Algorithm algorithm) {
         RateLimiter tight = limiter(yearly("tight", algorithm, 300));
         RateLimiter loose = limiter(yearly("loose", FIXED_WINDOW, 1000));
@@ -223,7 +227,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void aRefusalLeavesTheOtherPoliciesUncharged(Algorithm algorithm) {
         RateLimiter minute = limiter(policy("minute", FIXED_WINDOW, 1, ofMinutes(1)));
         RateLimiter daily = limiter(yearly("daily", algorithm, 10));
@@ -238,7 +242,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void aRefusalByTheGlobalPolicyLeavesTheClientUncharged(Algorithm algorithm) {
         RateLimiter global = limiter(yearly("all", FIXED_WINDOW, 1));
         RateLimiter own = limiter(yearly("own", algorithm, 10));
@@ -272,7 +276,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void aChangedLimitAppliesAtOnceAndKeepsTheUsage(Algorithm algorithm) {
         RateLimiter limiter = limiter(yearly("p", algorithm, 10));
         assertThat(admitted(limiter, "k", 11)).isEqualTo(10);
@@ -293,7 +297,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void alternatingLimitsAdmitNoMoreThanSeparateCountersWould(Algorithm algorithm) {
         for (int seed = 0; seed < 30; seed++) {
             AlternatingLimits.run(algorithm, seed, limiters, time, api);
@@ -347,7 +351,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void claimsOnOneKeyUnderTwoPlansMustFitBothInEitherOrder(Algorithm algorithm) {
         RateLimiter base = limiter(yearly("p", algorithm, 4).plan("pro", 40));
         RateLimiter pro = base.forPlan("pro");
@@ -374,7 +378,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void aNewAlgorithmOrPeriodStartsAfresh(Algorithm algorithm) {
         tryAcquire(limiter(policy(algorithm, 1, ofMinutes(1))), "k");
         assertThat(tryAcquire(limiter(policy(algorithm, 1, ofHours(1))), "k").allowed())
@@ -420,7 +424,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void anExtraCostIsChargedEvenAfterACostOfZeroAndEvenIfItDoesNotFit(Algorithm algorithm) {
         RateLimiter limiter = limiter(yearly("p", algorithm, 10));
         limiter.peek("k").settle(5);
@@ -502,7 +506,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void aResetForgetsOneKeyAndVoidsItsRefunds(Algorithm algorithm) {
         RateLimiter limiter = limiter(yearly("p", algorithm, 2));
         Decision before = tryAcquire(limiter, "k", 2);
@@ -517,7 +521,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void timeThatStepsBackGrantsNothing(Algorithm algorithm) {
         RateLimiter limiter = limiter(policy(algorithm, 4, ofSeconds(8)));
         assertThat(admitted(limiter, "k", 2)).isEqualTo(2);
@@ -532,7 +536,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void theLargestCostsOverflowNothing(Algorithm algorithm) {
         RateLimiter limiter = limiter(policy(algorithm, 10, ofSeconds(1)));
         assertThat(tryAcquire(limiter, "k", Long.MAX_VALUE).retryAfter()).isEmpty();
@@ -555,6 +559,119 @@ public abstract class StoreContract {
         time.advance(ofMillis(9699));
         assertThat(tryAcquire(limiter, "k", 700).allowed()).isTrue();
         assertThat(tryAcquire(limiter, "k").retryAfter()).contains(ofMillis(1));
+    }
+
+    @Test
+    void slotsComeBackWhenTheyAreReleasedAndOnlyOnce() {
+        RateLimiter limiter = limiter(concurrent("p", 5));
+        Decision three = tryAcquire(limiter, "k", 3);
+        Decision two = tryAcquire(limiter, "k", 2);
+        Decision refused = tryAcquire(limiter, "k");
+        assertThat(List.of(three, two, refused))
+                .extracting(Decision::allowed, Decision::remaining)
+                .containsExactly(tuple(true, 2L), tuple(true, 0L), tuple(false, 0L));
+        assertThat(refused.retryAfter()).contains(ofSeconds(1));
+        assertThat(tryAcquire(limiter, "k", 6).retryAfter()).isEmpty();
+
+        refused.release();
+        two.settle(1);
+        three.release();
+        three.release();
+        limiter.refund(three);
+        tryAcquire(limiter, "k", 0).settle(4);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(3);
+        two.release();
+        assertThat(limiter.peek("k").remaining()).isEqualTo(5);
+    }
+
+    @Test
+    void racingCallsNeverRunMoreThanTheLimitAtOnce() {
+        RateLimiter limiter = limiter(concurrent("p", 4));
+        AtomicInteger running = new AtomicInteger();
+        AtomicInteger most = new AtomicInteger();
+        Race.run(16, 40, thread -> {
+            Decision decision = tryAcquire(limiter, "k");
+            if (decision.allowed()) {
+                most.accumulateAndGet(running.incrementAndGet(), Math::max);
+                LockSupport.parkNanos(2_000_000);
+                running.decrementAndGet();
+            }
+            decision.release();
+            return decision.allowed();
+        });
+        assertThat(most).hasValue(4);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(4);
+    }
+
+    @Test
+    void slotsFollowPlansAndOverridesAndTakePartInAllOrNone() {
+        RateLimiter base = limiter(concurrent("p", 1).plan("pro", 2));
+        RateLimiter daily = limiter(yearly("daily", FIXED_WINDOW, 1));
+        List<Decision> first = tryAcquireAll(base.claim("k", 1), daily.claim(Keys.GLOBAL, 1));
+        assertThat(tryAcquireAll(base.forPlan("pro").claim("k", 1), daily.claim(Keys.GLOBAL, 1)))
+                .extracting(Decision::violated)
+                .containsExactly(false, true);
+        Decision second = tryAcquire(base.forPlan("pro"), "k");
+        assertThat(second.allowed()).isTrue();
+
+        base.override("k", Quota.of(5), ofHours(1));
+        assertThat(base.peek("k").remaining()).isEqualTo(3);
+        base.override("k", Quota.of(1), ofHours(1));
+        first.forEach(Decision::release);
+        assertThat(tryAcquire(base.forPlan("pro"), "k").allowed()).isFalse();
+        second.release();
+        assertThat(base.peek("k").remaining()).isOne();
+        assertThat(daily.peek(Keys.GLOBAL).remaining()).isZero();
+    }
+
+    @Test
+    void aReservationIsSettledAfterAnOverrideHasChangedItsLimit() {
+        RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 100, ofMinutes(1)));
+        Decision low = tryAcquire(limiter, "k", 60);
+        Decision high = tryAcquire(limiter, "k", 10);
+        limiter.override("k", Quota.of(1000), ofHours(1));
+        assertThat(tryAcquire(limiter, "k", 50).remaining()).isEqualTo(880);
+        low.settle(20);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(920);
+        high.settle(50);
+        assertThat(limiter.peek("k").remaining()).isEqualTo(880);
+    }
+
+    @Test
+    void aShadowHoldsOnlyTheSlotsThatItWouldGrant() {
+        RateLimiter shadow = limiter(concurrent("p", 1).shadow(true));
+        Decision first = tryAcquire(shadow, "k");
+        Decision second = tryAcquire(shadow, "k");
+        assertThat(second.allowed() && second.violated()).isTrue();
+        second.release();
+        assertThat(shadow.peek("k").remaining()).isZero();
+        first.release();
+        assertThat(shadow.peek("k").remaining()).isOne();
+    }
+
+    @Test
+    void aSlotFromBeforeAResetFreesNoLaterOne() {
+        RateLimiter limiter = limiter(concurrent("p", 1));
+        Decision before = tryAcquire(limiter, "k");
+        limiter.reset("k");
+        Decision after = tryAcquire(limiter, "k");
+        before.release();
+        assertThat(limiter.peek("k").remaining()).isZero();
+        after.release();
+        assertThat(limiter.peek("k").remaining()).isOne();
+    }
+
+    @Test
+    void aSlotWhoseDecisionIsGarbageIsReleased() throws InterruptedException {
+        RateLimiter limiter = limiter(concurrent("p", 2));
+        Decision kept = tryAcquire(limiter, "k");
+        assertThat(tryAcquire(limiter, "k").remaining()).isZero();
+        for (int i = 0; i < 100 && limiter.peek("k").remaining() == 0; i++) {
+            System.gc();
+            Thread.sleep(20);
+        }
+        assertThat(limiter.peek("k").remaining()).isOne();
+        kept.release();
     }
 
     @Test

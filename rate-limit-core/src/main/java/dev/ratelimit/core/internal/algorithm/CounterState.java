@@ -30,6 +30,7 @@ public abstract class CounterState {
             case SLIDING_WINDOW_COUNTER -> new SlidingWindowCounter(limit);
             case TOKEN_BUCKET -> new TokenBucket(limit);
             case LEAKY_BUCKET -> new LeakyBucket(limit);
+            case CONCURRENCY -> new Concurrency(limit);
         };
     }
 
@@ -77,6 +78,10 @@ public abstract class CounterState {
         return fallsTo(limit, limit.capacity() - cost);
     }
 
+    long timeUntilAdmitted(Limit limit, long now, long cost) {
+        return timeUntil(admitsAt(limit, cost), now);
+    }
+
     /** When a cost that has been admitted may go ahead. */
     long releasesAt(Limit limit, long cost) {
         return LONG_AGO;
@@ -84,6 +89,11 @@ public abstract class CounterState {
 
     long remainingAt(Limit limit, long time) {
         return Math.max(0, limit.capacity() - usedAt(limit, time));
+    }
+
+    /** Whether running calls will come back to this state to release their slots. */
+    public boolean holdsSlots() {
+        return false;
     }
 
     /** The heap that this state takes. */
@@ -156,7 +166,7 @@ public abstract class CounterState {
     }
 
     private long waitFor(Limit limit, long now, long cost) {
-        return cost > limit.capacity() ? Outcome.NEVER : timeUntil(admitsAt(limit, cost), now);
+        return cost > limit.capacity() ? Outcome.NEVER : timeUntilAdmitted(limit, now, cost);
     }
 
     private long delayOf(Limit limit, long now, long cost) {

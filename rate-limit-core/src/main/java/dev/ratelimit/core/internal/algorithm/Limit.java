@@ -35,6 +35,9 @@ public record Limit(
     /** Two such amounts still add up exactly in a double, which is the only number that Redis's Lua has. */
     static final long MAX_USAGE = 4_000_000_000_000_000L;
 
+    /** A concurrency limit has this in place of a period. It is when a refused client is told to try again. */
+    private static final long RETRY_HINT = TimeUnit.SECONDS.toMicros(1);
+
     private static final long TEN_YEARS = TimeUnit.DAYS.toMicros(3653);
 
     /** The limit of a policy that is decided exactly. */
@@ -45,7 +48,7 @@ public record Limit(
     /** The limit of a policy on Redis, where instances may overshoot by a fraction of the capacity. */
     public static Limit of(Policy policy, double overshoot, OnFailure onFailure) {
         Algorithm algorithm = policy.algorithm();
-        long period = TimeUnit.MICROSECONDS.convert(policy.period());
+        long period = algorithm == Algorithm.CONCURRENCY ? RETRY_HINT : TimeUnit.MICROSECONDS.convert(policy.period());
         long maxWait = TimeUnit.MICROSECONDS.convert(policy.maxWait());
         long tolerance = canBeTolerant(algorithm) ? (long) (overshoot * policy.capacity()) : 0;
         if (algorithm.isBucket()) {
@@ -63,9 +66,15 @@ public record Limit(
         return ExactMath.mulDiv(TEN_YEARS, count, 0, period);
     }
 
-    /** The log and the leaky bucket depend on the exact order of requests, which cannot be worked out afterwards. */
+    /** The log, the leaky bucket and concurrency depend on the exact order of requests, which cannot be worked out afterwards. */
     public static boolean canBeTolerant(Algorithm algorithm) {
-        return algorithm != Algorithm.SLIDING_WINDOW_LOG && algorithm != Algorithm.LEAKY_BUCKET;
+        return algorithm != Algorithm.SLIDING_WINDOW_LOG
+                && algorithm != Algorithm.LEAKY_BUCKET
+                && algorithm != Algorithm.CONCURRENCY;
+    }
+
+    public boolean isConcurrency() {
+        return algorithm == Algorithm.CONCURRENCY;
     }
 
     public Limit withCounters(int number) {
@@ -105,7 +114,7 @@ public record Limit(
                 onFailure);
     }
 
-    Limit withRate(long count, long capacity) {
+    public Limit withRate(long count, long capacity) {
         long reservable = capacity + ExactMath.mulDiv(maxWait, count, period - 1, period);
         long admitted = algorithm == Algorithm.TOKEN_BUCKET ? Math.min(MAX_USAGE, reservable + tolerance) : capacity;
         long most = algorithm.isBucket()

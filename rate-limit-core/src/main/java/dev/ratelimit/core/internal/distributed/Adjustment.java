@@ -30,4 +30,21 @@ public sealed interface Adjustment {
             return new Refund(limit, outcome.charge(), unused, outcome.chargedAt());
         }
     }
+
+    /**
+     * A change to the lease of one call's concurrency slots. The holder and the number identify the lease.
+     *
+     * @param lifetime how long the lease lasts without a renewal, in microseconds
+     */
+    record LeaseChange(Limit limit, Kind kind, long holder, long number, long cost, long lifetime)
+            implements Adjustment {
+
+        public enum Kind {
+            /** Record the lease if the step's request is admitted. */
+            TAKE,
+            /** Prolong the lease, or record it if it is missing. */
+            RENEW,
+            RELEASE
+        }
+    }
 }

@@ -195,6 +195,10 @@ final class CachedCounter extends CounterEntry {
             return;
         }
         CounterRequest request = command.steps().get(step).request();
+        if (request.limit().isConcurrency()) {
+            usedFallback = false;
+            return; // its state counts only this instance's calls, and a refusal may end at any moment
+        }
         updatedAt = reply.now();
         updateSequence = reply.sequence();
         state = reply.finalState(step, request);
@@ -224,7 +228,7 @@ final class CachedCounter extends CounterEntry {
 
     @Override
     protected boolean isBusy() {
-        return queued || awaitedReplies > 0 || !reports.isEmpty() || settlementsInFlight() != null;
+        return super.isBusy() || queued || awaitedReplies > 0 || !reports.isEmpty() || settlementsInFlight() != null;
     }
 
     @Override

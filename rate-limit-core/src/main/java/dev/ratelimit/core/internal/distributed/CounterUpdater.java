@@ -63,6 +63,9 @@ final class CounterUpdater {
      */
     boolean staysOnFallback(CachedCounter locked, Limit limit) {
         int shard = connection.shardOf(locked.key);
+        if (locked.state.holdsSlots() && connection.breaker.isRecovering(shard)) {
+            return limit.onFailure() == OnFailure.LOCAL; // its running calls may not be registered yet
+        }
         return locked.usedFallback
                 && limit.onFailure() == OnFailure.LOCAL
                 && (connection.awaitsWriteBack(shard)

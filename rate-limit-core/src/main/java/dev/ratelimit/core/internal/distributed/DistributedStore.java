@@ -56,6 +56,7 @@ public final class DistributedStore implements Store {
     private final BackendDecider redis;
     private final FallbackDecider fallback;
     private final LateReplies lateReplies;
+    private final LeaseKeeper leases;
     private final SharedDirectives directives;
     private final List<BackgroundThread> threads = new ArrayList<>();
 
@@ -74,13 +75,19 @@ public final class DistributedStore implements Store {
         CounterUpdater updater = new CounterUpdater(connection, queue);
         Receipts receipts = new Receipts(caches, connection, updater, this::chargeExtra);
         cached = new CachedDecider(caches, connection, queue, receipts);
-        redis = new BackendDecider(caches, updater, receipts);
-        fallback = new FallbackDecider(caches, connection, queue, receipts);
+        leases = new LeaseKeeper(connection, time);
+        redis = new BackendDecider(caches, updater, receipts, leases);
+        fallback = new FallbackDecider(caches, connection, queue, receipts, leases);
         lateReplies = new LateReplies(caches, connection, queue, receipts);
         flusher = new UsageFlusher(caches, connection, updater, queue);
         directives = new SharedDirectives(
                 new DirectiveTable(() -> connection.now(0)), backend.directives(), () -> connection.breaker.isDown(0));
-        health = new HealthMonitor(backend, connection, directives, flusher::shardRecovered);
+        health = new HealthMonitor(backend, connection, directives, this::shardRecovered);
+    }
+
+    private void shardRecovered() {
+        flusher.shardRecovered();
+        leases.shardRecovered();
     }
 
     @Override
@@ -220,6 +227,7 @@ public final class DistributedStore implements Store {
             return;
         }
         backend.renewIdentity();
+        leases.renewIdentity();
         if (succeeds(backend.connect(), START_TIMEOUT)) {
             succeeds(
                     health.probe(0)
@@ -230,6 +238,7 @@ public final class DistributedStore implements Store {
         }
         BackgroundThread sync = new BackgroundThread("rate-limit-sync");
         sync.every(HealthMonitor.CHECK_INTERVAL, health::check);
+        sync.every(HealthMonitor.CHECK_INTERVAL, leases::startRound);
         sync.every(settings.syncInterval(), flusher::startRound);
         sync.every(SharedDirectives.SYNC_INTERVAL, this::syncDirectives);
         BackgroundThread sweeper = new BackgroundThread("rate-limit-sweeper");
@@ -248,7 +257,7 @@ public final class DistributedStore implements Store {
         return !threads.isEmpty();
     }
 
-    /** Reports the pending usage and disconnects. The store can be started again. */
+    /** Reports the pending usage, frees the concurrency slots and disconnects. The store can be started again. */
     @Override
     public synchronized void close() {
         if (!isRunning()) {
@@ -256,11 +265,20 @@ public final class DistributedStore implements Store {
         }
         threads.forEach(BackgroundThread::close);
         threads.clear();
+        succeeds(CompletableFuture.allOf(settlementsInFlight(), leases.releaseAll()), FLUSH_TIMEOUT);
         if (succeeds(CompletableFuture.allOf(flusher.flushAll(), directives.sendUnsent()), FLUSH_TIMEOUT)
                 && !connection.breaker.isDown(0)) {
             succeeds(backend.leave(), settings.timeout());
         }
         backend.disconnect();
+    }
+
+    private CompletableFuture<?> settlementsInFlight() {
+        List<CompletableFuture<?>> inFlight = new ArrayList<>();
+        caches.entries()
+                .forEach(counter -> counter.ifCached(
+                        () -> Optional.ofNullable(counter.settlementsInFlight()).ifPresent(inFlight::add)));
+        return Futures.allOf(inFlight);
     }
 
     private static boolean succeeds(CompletableFuture<?> work, Duration timeout) {

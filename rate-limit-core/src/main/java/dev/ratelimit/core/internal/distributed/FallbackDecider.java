@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>By default, each of N instances enforces its share of the limit. It does so by adding every charge N times to its
  * cached counter, as if all the others had admitted the same. For any algorithm, that leaves it 1/N of what remained and
- * 1/N of the rate. Only the first of the N copies has to fit, which rounds the share up.
+ * 1/N of the rate. Only the first of the N copies has to fit, which rounds the share up. A concurrency
+ * counter holds only this instance's calls, so it is simply decided under 1/N of the limit.
  */
 final class FallbackDecider {
 
@@ -29,31 +30,48 @@ final class FallbackDecider {
 
     private final FlushQueue queue;
     private final Receipts receipts;
+    private final LeaseKeeper leases;
 
     FallbackDecider(
             CounterCacheManager<CachedCounter> caches,
             BackendConnection connection,
             FlushQueue queue,
-            Receipts receipts) {
+            Receipts receipts,
+            LeaseKeeper leases) {
         this.caches = caches;
         this.connection = connection;
 
         this.queue = queue;
         this.receipts = receipts;
+        this.leases = leases;
     }
 
     /** The future is complete. It has failed with {@link RateLimiterUnavailableException} if a policy refuses without Redis. */
     CompletableFuture<List<Outcome>> decide(int shard, Operation operation, List<CounterRequest> requests) {
-        return Futures.of(() -> caches.withLocked(requests, counters -> {
-            long now = connection.now(shard);
-            if (operation == Operation.ACQUIRE) {
-                List<Outcome> peeked = decide(Operation.PEEK, requests, counters, now);
-                if (!CounterRequest.allAdmitted(requests, peeked)) {
-                    return peeked;
+        return Futures.of(() -> {
+            List<CachedCounter> counters = new ArrayList<>();
+            List<Outcome> outcomes = caches.withLocked(requests, locked -> {
+                counters.addAll(locked);
+                return decideAllOrNone(operation, requests, locked, connection.now(shard));
+            });
+            for (int i = 0; i < requests.size(); i++) {
+                if (requests.get(i).limit().isConcurrency() && outcomes.get(i).charged() > 0) {
+                    outcomes.set(i, leases.startWithoutRedis(requests.get(i), counters.get(i), outcomes.get(i)));
                 }
             }
-            return decide(operation, requests, counters, now);
-        }));
+            return outcomes;
+        });
+    }
+
+    private List<Outcome> decideAllOrNone(
+            Operation operation, List<CounterRequest> requests, List<CachedCounter> counters, long now) {
+        if (operation == Operation.ACQUIRE) {
+            List<Outcome> peeked = decide(Operation.PEEK, requests, counters, now);
+            if (!CounterRequest.allAdmitted(requests, peeked)) {
+                return peeked;
+            }
+        }
+        return decide(operation, requests, counters, now);
     }
 
     private List<Outcome> decide(
@@ -62,7 +80,11 @@ final class FallbackDecider {
         for (int i = 0; i < requests.size(); i++) {
             Limit limit = requests.get(i).limit();
             if (limit.onFailure() == OnFailure.LOCAL || operation == Operation.CHARGE) {
-                outcomes.add(decideOnShare(operation, limit, requests.get(i).cost(), counters.get(i), now));
+                long cost = requests.get(i).cost();
+                outcomes.add(
+                        limit.isConcurrency()
+                                ? decideOnShareOfSlots(operation, limit, cost, counters.get(i), now)
+                                : decideOnShare(operation, limit, cost, counters.get(i), now));
                 queue.addIfNeeded(counters.get(i));
             } else if (limit.onFailure() == OnFailure.ALLOW || limit.shadow()) {
                 outcomes.add(Outcome.UNLIMITED);
@@ -71,6 +93,19 @@ final class FallbackDecider {
             }
         }
         return outcomes;
+    }
+
+    /** A call whose cost is above the share may run alone, or it would never pass. */
+    private Outcome decideOnShareOfSlots(Operation operation, Limit limit, long cost, CachedCounter locked, long now) {
+        int instances = connection.instances.count();
+        long slots = Math.max((limit.capacity() + instances - 1) / instances, Math.min(cost, limit.capacity()));
+        Limit share = limit.withRate(slots, slots);
+        locked.usedFallback |= operation != Operation.PEEK;
+        return switch (operation) {
+            case ACQUIRE -> locked.state.acquire(share, now, cost, receipts.ofBackendCharge);
+            case CHARGE -> locked.state.charge(share, now, cost, receipts.ofBackendCharge);
+            default -> locked.state.peek(share, now, cost);
+        };
     }
 
     private Outcome decideOnShare(Operation operation, Limit limit, long cost, CachedCounter locked, long now) {

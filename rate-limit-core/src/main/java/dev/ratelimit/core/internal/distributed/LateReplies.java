@@ -70,7 +70,11 @@ final class LateReplies {
                         late.map(came -> came.outcome(step, operation, request, receipts.ofBackendCharge))
                                 .filter(outcome -> outcome.charged() > 0)));
                 if (unavailable == null) {
-                    result.add(refundableEitherWay(outcomes.get(i), inRedis));
+                    // The LeaseKeeper gives up a late lease, so only the local one stands.
+                    result.add(
+                            request.limit().isConcurrency()
+                                    ? outcomes.get(i)
+                                    : refundableEitherWay(outcomes.get(i), inRedis));
                 }
             }
             if (unavailable != null) {

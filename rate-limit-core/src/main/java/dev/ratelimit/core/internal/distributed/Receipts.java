@@ -120,6 +120,6 @@ final class Receipts {
     }
 
     static boolean hasRefunds(Limit limit) {
-        return limit.algorithm() != Algorithm.LEAKY_BUCKET;
+        return limit.algorithm() != Algorithm.LEAKY_BUCKET && !limit.isConcurrency();
     }
 }

@@ -32,6 +32,7 @@ final class CommandBatch {
 
     private static final byte USAGE_REPORT = 0;
     private static final byte REFUND = 1;
+    private static final byte LEASE_CHANGE = 2;
 
     private static final int COMMAND_BYTES = 1 + 2 * Integer.BYTES;
     private static final int LIMIT_BYTES = 1 + 5 * Double.BYTES;
@@ -82,8 +83,8 @@ final class CommandBatch {
         return 1 + step.adjustments().size() * (isLog ? STEPS_PER_LOG_ADJUSTMENT : 1);
     }
 
-    /** For each step, its counter's key, and then the key that marks each of its adjustments as applied. A refund that may
-     * have only one key goes without a marker. */
+    /** For each step, its counter's key, and then the key that marks each of its adjustments as applied. A change to a lease
+     * needs no marker, and a refund that may have only one key goes without. */
     byte[][] keys(KeyFormat format, String instance) {
         byte[][] keys = new byte[steps + adjustments][];
         int next = 0;
@@ -97,7 +98,9 @@ final class CommandBatch {
                                     report.limit(),
                                     step.key(),
                                     report.detached() ? instance + "-" + report.sequence() : instance)
-                            : oneKeyOnly ? counter : format.newRefund(step.key());
+                            : oneKeyOnly || adjustment instanceof Adjustment.LeaseChange
+                                    ? counter
+                                    : format.newRefund(step.key());
                 }
             }
         }
@@ -150,6 +153,9 @@ final class CommandBatch {
                         charge.position().used(),
                         charge.position().credit(),
                         charge.position().refunded());
+            } else if (adjustment instanceof Adjustment.LeaseChange lease) {
+                write(out.put(LEASE_CHANGE), codeOf(lease.kind()), lease.lifetime());
+                write(out, lease.holder(), lease.number(), lease.cost(), 0, 0, 0, 0);
             }
         }
     }

@@ -53,6 +53,7 @@ record KeyFormat(String prefix) {
             case SLIDING_WINDOW_COUNTER -> "sc";
             case TOKEN_BUCKET -> "tb";
             case LEAKY_BUCKET -> "lb";
+            case CONCURRENCY -> "cc";
         };
     }
 

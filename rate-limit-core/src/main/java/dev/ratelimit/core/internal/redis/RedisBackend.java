@@ -28,8 +28,14 @@ public final class RedisBackend implements CounterBackend {
 
     private static final System.Logger LOG = System.getLogger(RedisBackend.class.getName());
 
-    private static final LuaScript DECIDE =
-            new LuaScript("common", "fixed-window", "sliding-window-log", "sliding-window-counter", "bucket", "decide");
+    private static final LuaScript DECIDE = new LuaScript(
+            "common",
+            "fixed-window",
+            "sliding-window-log",
+            "sliding-window-counter",
+            "bucket",
+            "concurrency",
+            "decide");
     private static final LuaScript HEARTBEAT = new LuaScript("heartbeat");
     private static final LuaScript RESET_ALL = new LuaScript("reset-all");
     private static final LuaScript EVICTION_POLICY = new LuaScript("eviction-policy");

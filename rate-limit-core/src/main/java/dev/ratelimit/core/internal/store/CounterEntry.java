@@ -68,6 +68,10 @@ public class CounterEntry {
         return true;
     }
 
+    public final boolean isRetired() {
+        return lock == RETIRED;
+    }
+
     final boolean tryLock() {
         return (int) LOCK.compareAndExchangeAcquire(this, FREE, LOCKED) == FREE;
     }
@@ -92,7 +96,7 @@ public class CounterEntry {
 
     /** Whether something else holds on to this entry, so that it must stay in the cache. */
     protected boolean isBusy() {
-        return false;
+        return state.holdsSlots();
     }
 
     /** Writes the usage that Redis does not know of yet, if there is any, for the archive to keep with the state. */

@@ -51,7 +51,7 @@ public final class LocalStore implements Store {
             now = time.epochMicros(); // outside the lock, because reading the clock costs as much as deciding
         } while (!entry.lock());
         try {
-            return entry.noted(entry.state.acquire(limit, now, cost, entry));
+            return entry.withSlots(limit, key, entry.noted(entry.state.acquire(limit, now, cost, entry)));
         } finally {
             caches.unlock(entry);
         }
@@ -77,9 +77,15 @@ public final class LocalStore implements Store {
             CounterRequest request = requests.get(i);
             LocalEntry entry = entries.get(i);
             if (acquires) {
-                outcomes.add(entry.state.acquire(request.limit(), now, request.cost(), entry));
+                outcomes.add(entry.withSlots(
+                        request.limit(),
+                        request.key(),
+                        entry.state.acquire(request.limit(), now, request.cost(), entry)));
             } else if (operation == Operation.CHARGE) {
-                outcomes.add(entry.state.charge(request.limit(), now, request.cost(), entry));
+                outcomes.add(entry.withSlots(
+                        request.limit(),
+                        request.key(),
+                        entry.state.charge(request.limit(), now, request.cost(), entry)));
             } else {
                 outcomes.add(entry.noted(entry.state.peek(request.limit(), now, request.cost())));
             }
@@ -117,6 +123,14 @@ public final class LocalStore implements Store {
 
         LocalEntry(CounterState state) {
             super(state);
+        }
+
+        /** The outcome, with a receipt that releases its slots if it has taken any. */
+        @SuppressWarnings("FutureReturnValueIgnored") // it is already complete
+        Outcome withSlots(Limit limit, String key, Outcome outcome) {
+            return limit.isConcurrency() && outcome.charged() > 0
+                    ? outcome.withReceipt(new SlotReceipt(() -> settle(limit, key, outcome, 0)))
+                    : outcome;
         }
 
         @Override

@@ -1,10 +1,10 @@
 -- Runs the commands that CommandBatch.java has packed into ARGV[1]. For each step, it answers with the state
 -- that it found and with how many requests it charged. Java works out the decisions from that.
 local ACQUIRE, CHARGE, RESET = 0, 2, 3
-local USAGE_REPORT = 0
+local USAGE_REPORT, LEASE_CHANGE = 0, 2
 
 -- Redis runs this whole text on every call, so an algorithm's functions are made only if a step needs them.
-local makers = { fixedWindow, slidingWindowLog, slidingWindowCounter, bucket, bucket }
+local makers = { fixedWindow, slidingWindowLog, slidingWindowCounter, bucket, bucket, concurrency }
 local algorithms = {}
 local argument, position, keyIndex = ARGV[1], 1, 0
 local reply = { pack('>d', now) }
@@ -19,7 +19,7 @@ local function newCounter(key, code, count, period, capacity, maxAdmitted, maxUs
   }
 end
 
-local function applyAdjustment(key)
+local function applyAdjustment(step)
   -- A report is sent until it is acknowledged, so `marker` remembers the last one that was applied.
   local function applyReport(c, marker, sequence, older, olderAt, newer, newerAt)
     local applied = tonumber(call('GET', marker) or 0)
@@ -55,7 +55,12 @@ local function applyAdjustment(key)
 
   local code, count, period, capacity, maxAdmitted, maxUsage, kind, numbersAt = unpack('>BdddddB', argument, position)
   position, keyIndex = numbersAt + 9 * 8, keyIndex + 1
-  local c = newCounter(key, code, count, period, capacity, maxAdmitted, maxUsage)
+  if kind == LEASE_CHANGE then
+    local change, lifetime, holder, number, cost = unpack('>ddddd', argument, numbersAt)
+    step.lease = { kind = change, lifetime = lifetime, name = pack('>ddd', holder, number, cost) }
+    return
+  end
+  local c = newCounter(step.key, code, count, period, capacity, maxAdmitted, maxUsage)
   local apply = kind == USAGE_REPORT and applyReport or applyRefund
   apply(c, KEYS[keyIndex], unpack('>ddddddddd', argument, numbersAt))
 end
@@ -68,7 +73,7 @@ local function beginStep(operation)
   local asked = operation == CHARGE and 1 or cost
   local c = newCounter(KEYS[keyIndex], code, count, period, capacity, maxAdmitted, maxUsage, cost, asked)
   for _ = 1, adjustments do
-    applyAdjustment(c.key)
+    applyAdjustment(c)
   end
   if operation == RESET then
     call('DEL', c.key)

@@ -15,7 +15,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Claim;
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.EachRateAlgorithm;
 import dev.ratelimit.core.ManualTimeSource;
+import dev.ratelimit.core.Policies;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.Race;
 import dev.ratelimit.core.RateLimiter;
@@ -34,7 +36,6 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 class MemoryTest {
 
@@ -62,7 +63,7 @@ class MemoryTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void replenishedClientsCostNothing(Algorithm algorithm) {
         flood(limiter(policy(algorithm, 5, ofSeconds(1))), "k", 100, 1);
         store.sweep();
@@ -83,7 +84,7 @@ class MemoryTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void aFloodOfFreshKeysChangesNothingForOthers(Algorithm algorithm) {
         RateLimiter limiter = limiter(yearly("p", algorithm, 5));
         limiter.tryAcquire("spent", 5);
@@ -102,7 +103,7 @@ class MemoryTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void aFloodOfSpentKeysHandsNoAllowanceBackAndEnds(Algorithm algorithm) {
         RateLimiter limiter = limiter(policy(algorithm, 5, ofSeconds(5)));
         int returning = 0;
@@ -143,7 +144,7 @@ class MemoryTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void nobodyIsRefusedForWhatOthersUsed(Algorithm algorithm) {
         RateLimiter limiter = limiter(policy(algorithm, 1, ofDays(1)));
 
@@ -156,7 +157,7 @@ class MemoryTest {
 
     /** A million clients in a tenth of a 256 MB heap is 39,000 in one megabyte. */
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void onePolicyAmongTenCountsAsManyClientsAsTheManualSays(Algorithm algorithm) {
         IntStream.range(0, 9).forEach(i -> limiter(yearly("idle-" + i, algorithm, 5)));
         RateLimiter pro = limiter(yearly("p", algorithm, 2).plan("pro", 5)).forPlan("pro");
@@ -189,7 +190,7 @@ class MemoryTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void aCompactedClientIsDecidedAsIfMemoryWereAmple(Algorithm algorithm) {
         Policy policy = policy(algorithm, 70, ofSeconds(128)).plan("pro", 300).build();
         try (RateLimiters ample =
@@ -227,6 +228,33 @@ class MemoryTest {
     }
 
     @Test
+    void aFloodOfKeysTakesNoSlotFromARunningCall() {
+        RateLimiter streams = limiter(Policies.concurrent("streams", 1));
+        Decision running = streams.tryAcquire("k");
+
+        flood(limiter(policy(TOKEN_BUCKET, 60, ofMinutes(1))), "other", 100_000, 1);
+
+        assertThat(streams.peek("k").remaining()).isZero();
+        running.release();
+        assertThat(streams.peek("k").remaining()).isOne();
+    }
+
+    @Test
+    void aCompactedBucketRemembersItsRefunds() {
+        RateLimiter limiter = limiter(policy(TOKEN_BUCKET, 10, ofSeconds(10)));
+        Decision first = limiter.tryAcquire("k", 5);
+        Decision saved = limiter.tryAcquire("k", 5);
+        first.settle(0);
+        time.advance(ofSeconds(4));
+        limiter.tryAcquire("k", 9);
+
+        flood(limiter, "other", 20_000, 1);
+
+        saved.settle(0);
+        assertThat(limiter.peek("k").remaining()).isOne();
+    }
+
+    @Test
     void aCompactedBucketKeepsTheUsageOfItsOtherPlan() {
         RateLimiter base = limiter(policy(TOKEN_BUCKET, 60, ofMinutes(1)).plan("pro", 600));
         base.forPlan("pro").tryAcquire("k", 600);
@@ -256,7 +284,7 @@ class MemoryTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void aResetVoidsTheRefundsOfACompactedClient(Algorithm algorithm) {
         RateLimiter limiter = limiter(yearly("p", algorithm, 10));
         Decision before = limiter.tryAcquire("k", 10);
@@ -302,7 +330,7 @@ class MemoryTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EachRateAlgorithm
     void staysExactWhileCountersExpireAndAreEvicted(Algorithm algorithm) {
         RateLimiter limiter = limiter(policy(algorithm, 250, ofSeconds(1)));
         AtomicInteger floodKey = new AtomicInteger();

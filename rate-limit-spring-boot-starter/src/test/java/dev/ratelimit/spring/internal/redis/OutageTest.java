@@ -8,11 +8,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.Policies;
 import dev.ratelimit.core.Race;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiterUnavailableException;
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisCluster;
@@ -53,11 +55,11 @@ class OutageTest {
     @Test
     void everyAlgorithmGoesOnWithItsShareAndWritesItBack() {
         App.Builder builder = app().properties("rate-limit.redis.min-instances=3");
-        Stream.of(Algorithm.values())
+        Policies.RATE_ALGORITHMS.stream()
                 .forEach(algorithm ->
                         builder.policy(algorithm.toString(), "algorithm=" + algorithm, "limit=20", "period=366d"));
         try (App app = builder.policy("leaky-bucket", "max-wait=366d").start()) {
-            List<RateLimiter> limiters = Stream.of(Algorithm.values())
+            List<RateLimiter> limiters = Policies.RATE_ALGORITHMS.stream()
                     .map(algorithm -> app.limiter(algorithm.toString()))
                     .toList();
             for (RateLimiter limiter : limiters) {
@@ -81,6 +83,72 @@ class OutageTest {
                     .untilAsserted(() -> assertThat(limiters)
                             .map(limiter -> limiter.peek("unseen").remaining())
                             .containsOnly(13L));
+        }
+    }
+
+    @Test
+    void settlementsCountDuringAnOutageAndAnExtraCostIsWrittenBack() {
+        try (App app = app().policy("api", "limit=100").start()) {
+            RateLimiter limiter = app.limiter("api");
+            Decision tooLow = limiter.tryAcquire("k", 10);
+            Decision tooHigh = limiter.tryAcquire("k", 10);
+            redis.signal("STOP");
+            awaitDegraded(app, true);
+            tooLow.settle(40);
+            limiter.tryAcquire("k", 20).settle(5);
+            limiter.tryAcquire("k", 0).settle(7);
+            assertThat(limiter.peek("k").remaining()).isEqualTo(38);
+            tooHigh.settle(9);
+            assertThat(limiter.peek("k").remaining()).isEqualTo(39);
+            redis.signal("CONT");
+            awaitDegraded(app, false);
+            await().untilAsserted(
+                            () -> assertThat(limiter.peek("k").remaining()).isEqualTo(38));
+        }
+    }
+
+    @Test
+    void slotsAreSharedOutInAnOutageAndRegisteredAgainAfterIt() {
+        try (App app = app().properties("rate-limit.redis.min-instances=2")
+                        .policy("streams", "algorithm=concurrency", "limit=5")
+                        .start();
+                RateLimiters other = ClockedScriptClient.limiters(app, TimeSource.system(), "rate-limit:test")) {
+            RateLimiter limiter = app.limiter("streams");
+            List<Decision> running = new ArrayList<>(List.of(limiter.tryAcquire("k"), limiter.tryAcquire("k")));
+            redis.kill();
+            awaitDegraded(app, true);
+            running.add(limiter.tryAcquire("k"));
+            assertThat(limiter.tryAcquire("k").allowed()).isFalse();
+            running.remove(0).release();
+            running.add(limiter.tryAcquire("k"));
+            assertThat(running).allMatch(Decision::allowed);
+
+            redis.start();
+            other.update(limiter.policy());
+            await().ignoreExceptions()
+                    .until(() -> other.get("streams").peek("k").remaining() == 2);
+            running.forEach(Decision::release);
+            await().until(() -> redis.cli("KEYS", "*:cc:*").isBlank());
+        }
+    }
+
+    @Test
+    void slotsThatAFrozenRedisGrantsLateOrNeverSawReleasedAreNotLeaked() {
+        try (App app =
+                app().policy("streams", "algorithm=concurrency", "limit=5").start()) {
+            RateLimiter limiter = app.limiter("streams");
+            Decision before = limiter.tryAcquire("k");
+            redis.signal("STOP");
+            Decision during = limiter.tryAcquire("k");
+            awaitDegraded(app, true);
+            before.release();
+            redis.signal("CONT");
+            awaitDegraded(app, false);
+            String key = redis.cli("KEYS", "*:cc:*").strip();
+            await().atMost(ofSeconds(3))
+                    .until(() -> redis.cli("ZSCORE", key, "total").strip().equals("-1"));
+            during.release();
+            await().atMost(ofSeconds(3)).until(() -> redis.cli("KEYS", "*:cc:*").isBlank());
         }
     }
 

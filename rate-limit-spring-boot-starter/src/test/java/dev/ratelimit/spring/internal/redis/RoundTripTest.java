@@ -18,6 +18,7 @@ import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Claim;
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.OnFailure;
+import dev.ratelimit.core.Policies;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.Race;
 import dev.ratelimit.core.RateLimiter;
@@ -34,7 +35,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -83,7 +83,7 @@ class RoundTripTest {
 
     @Test
     void severalPoliciesAreOneRoundTrip() {
-        List<Claim> claims = Stream.of(Algorithm.values())
+        List<Claim> claims = Policies.RATE_ALGORITHMS.stream()
                 .map(algorithm ->
                         limiter(yearly(algorithm.toString(), algorithm, 5)).claim("k" + algorithm, 1))
                 .toList();
@@ -103,7 +103,7 @@ class RoundTripTest {
 
     @Test
     void aSpentClientCostsAHandfulOfCallsAndStillSeesAReset() {
-        for (Algorithm algorithm : Algorithm.values()) {
+        for (Algorithm algorithm : Policies.RATE_ALGORITHMS) {
             RateLimiter limiter = limiter(yearly("p", algorithm, 1));
             RateLimiter second = limiter(yearly("second", algorithm, 100));
             roundTrips.set(0);
@@ -120,7 +120,7 @@ class RoundTripTest {
 
     @Test
     void keysHoldNoClientTextAndGoWhenTheClientIsReplenished() {
-        for (Algorithm algorithm : Algorithm.values()) {
+        for (Algorithm algorithm : Policies.RATE_ALGORITHMS) {
             limiter(yearly("long", algorithm, 3)).tryAcquire("secret-token");
             limiter(policy("short", algorithm, 3, ofMillis(200))).tryAcquire("secret-token");
         }
@@ -196,7 +196,7 @@ class RoundTripTest {
     }
 
     @Test
-    void aRefundThatIsSentTwiceCountsOnce() {
+    void aRefundOrALeaseThatIsSentTwiceCountsOnce() {
         ScriptClient client = ScriptClients.of(app.bean(RedisConnectionFactory.class), ofSeconds(30));
         ScriptClient replaying = Mockito.mock(ScriptClient.class, AdditionalAnswers.delegatesTo(client));
         try (RateLimiters replayed = instance(replaying, TimeSource.system())) {
@@ -213,6 +213,13 @@ class RoundTripTest {
                     .evalSha(Mockito.any(), Mockito.any(), Mockito.any(byte[][].class));
             limiter.refund(decision);
             assertThat(limiter.peek("k").remaining()).isEqualTo(3);
+
+            RateLimiter streams = limiter(replayed, Policies.concurrent("streams", 2));
+            List<Decision> running = List.of(streams.tryAcquire("k"), streams.tryAcquire("k"));
+            assertThat(running).allMatch(Decision::allowed);
+            running.get(0).release();
+            assertThat(streams.peek("k").remaining()).isOne();
+            running.get(1).release();
         }
     }
 

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.Policies;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiterUnavailableException;
@@ -19,7 +19,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -43,7 +42,7 @@ class SlowRedisTest {
                 .properties("spring.data.redis.client-type=" + client, "rate-limit.redis.timeout=250ms")
                 .policy("strict", "limit=100", "period=366d", "algorithm=fixed-window", "on-failure=refuse")
                 .policy("tolerant", "limit=100", "period=366d", "tolerance=0.5");
-        Stream.of(Algorithm.values())
+        Policies.RATE_ALGORITHMS.stream()
                 .forEach(algorithm ->
                         builder.policy(algorithm.toString(), "algorithm=" + algorithm, "limit=100", "period=366d"));
         return builder.policy("leaky-bucket", "max-wait=366d").start();

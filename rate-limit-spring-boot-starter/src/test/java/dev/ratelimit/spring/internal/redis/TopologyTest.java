@@ -48,7 +48,7 @@ class TopologyTest {
                 .redis(redis)
                 .properties(more)
                 .properties("spring.data.redis.client-type=" + client, "rate-limit.redis.on-failure=refuse");
-        for (Algorithm algorithm : Algorithm.values()) {
+        for (Algorithm algorithm : Policies.RATE_ALGORITHMS) {
 
             builder.policy(algorithm.toString(), "algorithm=" + algorithm, "limit=200", "period=366d");
             builder.policy(
@@ -70,7 +70,7 @@ class TopologyTest {
     }
 
     private static void assertOneExactLimit(App one, App other) {
-        for (Algorithm algorithm : Algorithm.values()) {
+        for (Algorithm algorithm : Policies.RATE_ALGORITHMS) {
             int admitted = Race.run(
                     64,
                     6,
@@ -81,7 +81,7 @@ class TopologyTest {
     }
 
     private static void assertEveryOperationWorks(App app) {
-        for (Algorithm algorithm : Algorithm.values()) {
+        for (Algorithm algorithm : Policies.RATE_ALGORITHMS) {
             RateLimiter limiter = app.limiter(algorithm.toString());
             limiter.reset("k");
             Decision first = limiter.tryAcquire("k");

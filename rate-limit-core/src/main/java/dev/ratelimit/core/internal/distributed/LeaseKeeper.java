@@ -1,0 +1,189 @@
+package dev.ratelimit.core.internal.distributed;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.store.CounterRequest;
+import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.store.SlotReceipt;
+import dev.ratelimit.core.internal.support.Futures;
+import dev.ratelimit.core.internal.support.HashedKey;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Keeps Redis's concurrency slots in line with the calls that run on this instance.
+ *
+ * <p>Each call holds a {@link Lease} with an ID of its own, so every command about it can safely run twice. A renewal also
+ * records a lease that Redis lacks, whatever the limit, which is how calls are registered after an outage. A lease stays
+ * here until Redis has acknowledged its release or must have let it lapse. The cached counter of a concurrency policy
+ * counts only this instance's calls, for the fallback.
+ */
+final class LeaseKeeper {
+
+    private static final int LEASES_PER_COMMAND = 64;
+
+    private final BackendConnection connection;
+    private final TimeSource time;
+    private final Set<Lease> leases = ConcurrentHashMap.newKeySet();
+    private final AtomicLong numbers = new AtomicLong();
+    private volatile long holder;
+    private CompletableFuture<?> round = completedFuture(null);
+
+    LeaseKeeper(BackendConnection connection, TimeSource time) {
+        this.connection = connection;
+        this.time = time;
+    }
+
+    /** A process may have been cloned from a snapshot, so it takes a new ID at each start. Lua keeps 52 bits exactly. */
+    void renewIdentity() {
+        holder = new SecureRandom().nextLong() >>> 12;
+    }
+
+    Lease newLease(CounterRequest request, HashedKey key) {
+        return new Lease(key, request.limit(), request.cost(), holder, numbers.incrementAndGet());
+    }
+
+    Adjustment request(Lease lease) {
+        return lease.request(time.epochMicros());
+    }
+
+    /** Starts a lease whose slots the counter already counts, and returns the outcome with the receipt that ends it. */
+    Outcome start(Lease lease, CachedCounter counter, Outcome outcome) {
+        lease.start(counter);
+        leases.add(lease);
+        return outcome.withReceipt(new SlotReceipt(() -> {
+            counter.ifCached(() -> counter.state.refund(lease.limit, outcome.now(), outcome.charge(), lease.cost));
+            lease.end();
+            sendAheadOfDecisions(lease, counter);
+        }));
+    }
+
+    /** As {@link #start}, for slots that the fallback has granted. Redis is told at once, unless it is down. */
+    Outcome startWithoutRedis(CounterRequest request, CachedCounter counter, Outcome outcome) {
+        Lease lease = newLease(request, counter.key);
+        Outcome started = start(lease, counter, outcome);
+        sendAheadOfDecisions(lease, counter);
+        return started;
+    }
+
+    private void sendAheadOfDecisions(Lease lease, CachedCounter counter) {
+        if (lease.needsNoRelease()) {
+            leases.remove(lease);
+        } else if (isReachable(lease)) {
+            long deadline = connection.deadline();
+            CompletableFuture<?> sent = lease.lastSent().thenCompose(done -> send(List.of(lease), deadline));
+            counter.ifCached(() -> counter.addSettlement(sent));
+        }
+    }
+
+    /** Releases the leases of a command that failed. Redis may have run it, or may still do so. */
+    void abandon(List<Lease> requested, Throwable failure) {
+        requested.forEach(Lease::end);
+        leases.addAll(requested);
+        releaseAgainIfLate(requested, failure);
+    }
+
+    /** A late command can record a lease after its release. */
+    @SuppressWarnings("FutureReturnValueIgnored") // it only prepares the next round
+    private void releaseAgainIfLate(List<Lease> sent, Throwable failure) {
+        if (Futures.unwrap(failure) instanceof BackendFailure failed && failed.lateReply != null) {
+            connection
+                    .awaitLate(failed.lateReply)
+                    .thenRun(() -> sent.stream().filter(Lease::hasEnded).forEach(leases::add));
+        }
+    }
+
+    /** Redis may have come back without its data. */
+    void shardRecovered() {
+        leases.forEach(Lease::makeDue);
+        startRound();
+    }
+
+    /** Starts to send the renewals that are due and the releases that have failed, unless the last round is still running. */
+    synchronized void startRound() {
+        if (round.isDone()) {
+            long now = time.epochMicros();
+
+            round = sendInBatches(
+                    leases.stream().filter(lease -> lease.isDue(now)).toList());
+        }
+    }
+
+    /** For a shutdown, so that the slots are free at once. */
+    synchronized CompletableFuture<?> releaseAll() {
+        List<Lease> all = List.copyOf(leases);
+        all.forEach(Lease::end);
+        return Futures.allOf(all.stream().map(Lease::lastSent).toList()).thenCompose(sent -> sendInBatches(all));
+    }
+
+    /** Each shard gets one batch at a time, so that requests never wait behind many. */
+    private CompletableFuture<?> sendInBatches(List<Lease> due) {
+        List<CompletableFuture<?>> shards = new ArrayList<>();
+        for (List<Lease> ofShard : due.stream()
+                .filter(this::isReachable)
+                .collect(groupingBy(this::shardOf))
+                .values()) {
+            CompletableFuture<?> sent = completedFuture(null);
+            for (int from = 0; from < ofShard.size(); from += LEASES_PER_COMMAND) {
+                List<Lease> batch = ofShard.subList(from, Math.min(ofShard.size(), from + LEASES_PER_COMMAND));
+                sent = sent.thenCompose(earlier -> send(batch, connection.deadline()));
+            }
+            shards.add(sent);
+        }
+        return Futures.allOf(shards);
+    }
+
+    /** Sends leases of one shard. The future never fails, because what has failed is due again. */
+    @SuppressWarnings("FutureReturnValueIgnored") // the returned future gets the result
+    private CompletableFuture<?> send(List<Lease> batch, long deadline) {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        long now = time.epochMicros();
+        List<Lease> released = new ArrayList<>();
+        List<Command.Step> steps = new ArrayList<>();
+        for (Lease lease : batch) {
+            Adjustment.LeaseChange change = lease.nextChange(now, done);
+            steps.add(Command.Step.adjusting(lease.key, List.of(change)));
+            if (change.kind() == Adjustment.LeaseChange.Kind.RELEASE) {
+                released.add(lease);
+            }
+        }
+        run(steps, deadline).whenComplete((reply, failure) -> {
+            if (failure == null) {
+                released.forEach(leases::remove);
+            } else {
+                batch.forEach(Lease::makeDue);
+                released.stream().filter(lease -> lease.hasLapsed(now)).forEach(leases::remove);
+                releaseAgainIfLate(batch, failure);
+            }
+            done.complete(null);
+        });
+        return done;
+    }
+
+    private CompletableFuture<Void> run(List<Command.Step> steps, long deadline) {
+        return connection
+                .send(connection.shardOf(steps.get(0).key()), new Command(Operation.PEEK, steps), deadline)
+                .<Void>thenApply(reply -> null)
+                .exceptionallyCompose(failure -> Futures.unwrap(failure) instanceof SplitRequiredException
+                        ? Futures.allOf(steps.stream()
+                                .map(step -> run(List.of(step), deadline))
+                                .toList())
+                        : CompletableFuture.failedFuture(failure));
+    }
+
+    private boolean isReachable(Lease lease) {
+        return !connection.breaker.isDown(shardOf(lease));
+    }
+
+    private int shardOf(Lease lease) {
+        return connection.shardOf(lease.key);
+    }
+}

@@ -1,0 +1,93 @@
+package dev.ratelimit.spring.internal.redis;
+
+import static dev.ratelimit.core.Policies.concurrent;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.ManualTimeSource;
+import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.RedisServer;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** Concurrency slots that several instances share, on a manual clock. */
+class LeaseTest {
+
+    @AutoClose
+    private static final RedisServer REDIS = new RedisServer();
+
+    @AutoClose
+    private static final App APP =
+            App.with().withoutWeb().redis(REDIS.properties()).start();
+
+    private static final Instant START = Instant.parse("2027-01-01T00:00:00Z");
+
+    private final ManualTimeSource time = new ManualTimeSource(START);
+    private final String prefix = UUID.randomUUID().toString();
+    private final List<RateLimiters> instances = new ArrayList<>();
+
+    private RateLimiter instance(TimeSource clock, long limit) {
+        RateLimiters limiters = ClockedScriptClient.limiters(APP, clock, prefix);
+        instances.add(limiters);
+        limiters.update(concurrent("p", limit).build());
+        return limiters.get("p");
+    }
+
+    @AfterEach
+    void close() {
+        instances.forEach(RateLimiters::close);
+    }
+
+    @Test
+    void theSlotsOfAnInstanceThatStopsRenewingLapseAndTheOthersStay() {
+        RateLimiter alive = instance(time, 1000);
+        RateLimiter dead = instance(new ManualTimeSource(START), 1000);
+        List<Decision> running =
+                IntStream.range(0, 200).mapToObj(i -> alive.tryAcquire("k")).toList();
+        Decision lost = dead.tryAcquire("k", 800);
+
+        for (int seconds = 7; seconds <= 42; seconds += 7) {
+            long renewalsBefore = REDIS.calls("zadd");
+            time.advance(ofSeconds(7));
+            await().until(() -> REDIS.calls("zadd") >= renewalsBefore + 2 * running.size());
+            assertThat(alive.peek("k").remaining()).isEqualTo(seconds < 15 ? 0 : 800);
+        }
+
+        lost.release();
+        assertThat(dead.peek("k").remaining()).isEqualTo(800);
+        running.forEach(Decision::release);
+        assertThat(alive.peek("k").remaining()).isEqualTo(1000);
+    }
+
+    @Test
+    void aRefusalIsNotRememberedAndAShutdownFreesTheSlots() {
+        RateLimiter one = instance(time, 1);
+        RateLimiter other = instance(time, 1);
+        Decision running = one.tryAcquire("k");
+        assertThat(other.tryAcquire("k").allowed()).isFalse();
+        instances.get(0).close();
+        assertThat(other.tryAcquire("k").allowed()).isTrue();
+        running.release();
+    }
+
+    @Test
+    void aCallThatIsCancelledBeforeRedisAnswersLeavesNoSlotTaken() {
+        RateLimiter limiter = instance(time, 1);
+        REDIS.cli("CLIENT", "PAUSE", "300");
+        CompletableFuture<Decision> call = limiter.tryAcquireAsync("k");
+        assertThat(call.cancel(false)).isTrue();
+        await().until(() -> limiter.peek("k").remaining() == 1);
+    }
+}
