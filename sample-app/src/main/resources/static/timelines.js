@@ -2,6 +2,7 @@
 
 const SPAN = 40_000;
 const PERIOD = 10_000;
+const HEIGHT = 96;
 const BASELINE = 62;
 const COLUMN = 500;
 
@@ -10,11 +11,10 @@ const ALGORITHMS = {
   "sliding-window-log": ["Sliding window log", "Never over the limit in any period. Remembers each request."],
   "sliding-window-counter": ["Sliding window counter", "Close to the log, with two numbers for each client."],
   "token-bucket": ["Token bucket", "A burst at once, then the steady rate. The default."],
-  "leaky-bucket": ["Leaky bucket", "Holds requests, and lets them out evenly spaced."],
+  "leaky-bucket": ["Leaky bucket", "Holds requests, and lets them out evenly. Refuses when full, or if one would wait over 10 s (max-wait)."],
 };
 
 const form = document.querySelector("#settings");
-const problem = document.querySelector("#problem");
 let latest = 0;
 
 const x = millis => `${100 * millis / SPAN}%`;
@@ -22,7 +22,7 @@ const x = millis => `${100 * millis / SPAN}%`;
 function draw(svg, shape, attributes) {
   const element = document.createElementNS(svg.namespaceURI, shape);
   Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
-  svg.append(element);
+  return svg.appendChild(element);
 }
 
 // Marks that would overlap are stacked, closer together where the stack would not fit.
@@ -38,9 +38,10 @@ function stack(requests, timeOf, room) {
 }
 
 function plot(svg, timeline) {
-  draw(svg, "rect", { class: "busiest", x: x(timeline.busiestFrom), width: x(PERIOD), height: 96 });
+  draw(svg, "rect", { class: "busiest", x: x(timeline.busiestFrom), width: x(PERIOD), height: HEIGHT });
   for (let time = 0; time <= SPAN; time += PERIOD) {
-    draw(svg, "line", { class: "grid", x1: x(time), x2: x(time), y2: 96 });
+    draw(svg, "line", { class: "grid", x1: x(time), x2: x(time), y2: HEIGHT });
+    draw(svg, "text", { x: x(time), y: HEIGHT + 14 }).textContent = `${time / 1000} s`;
   }
   draw(svg, "line", { class: "grid", x2: "100%", y1: BASELINE, y2: BASELINE });
 
@@ -70,20 +71,44 @@ function section(timeline, limit) {
   return row;
 }
 
-async function refresh() {
-  const ticket = ++latest;
-  if (!form.checkValidity()) {
-    problem.textContent = "The limit and the burst must be whole numbers from 1 to 30.";
-    return;
-  }
-  const settings = new URLSearchParams(new FormData(form));
-  const timelines = await fetch(`playground?${settings}`).then(response => response.ok ? response.json() : null, () => null);
-  if (ticket === latest) {
-    problem.textContent = timelines ? "" : "The server did not answer.";
-    document.querySelector("#timelines").replaceChildren(...(timelines ?? []).map(each => section(each, settings.get("limit"))));
+// The style sheet dims the charts while the state is "pending", and hides them while it is "invalid" or "failed".
+function show(state, message) {
+  document.body.dataset.state = state;
+  document.querySelector("#message").textContent = message;
+}
+
+async function load(settings) {
+  try {
+    const response = await fetch(`playground?${new URLSearchParams(settings)}`, { signal: AbortSignal.timeout(15_000) });
+    return response.ok ? { timelines: await response.json() } : { problem: `The server answered with status ${response.status}.` };
+  } catch {
+    return { problem: "The server did not answer." };
   }
 }
 
+async function refresh() {
+  const ticket = ++latest;
+  const wrong = form.querySelector("input:invalid");
+  if (wrong) {
+    show("invalid", `The ${wrong.name} must be a whole number from ${wrong.min} to ${wrong.max}.`);
+    return;
+  }
+  show("pending", "Updating…");
+  const limit = form.limit.valueAsNumber;
+  const burst = form.burst.valueAsNumber;
+  const { timelines, problem } = await load({ shape: form.shape.value, limit, burst });
+  if (ticket !== latest) {
+    return;
+  }
+  if (problem) {
+    show("failed", problem);
+    return;
+  }
+  document.querySelector("#timelines").replaceChildren(...timelines.map(timeline => section(timeline, limit)));
+  show("current", `${timelines[0].requests.length} requests against a limit of ${limit} in 10 s, with a burst of ${burst}.`);
+}
+
 form.addEventListener("input", refresh);
-form.addEventListener("submit", event => event.preventDefault());
-refresh();
+document.querySelector("#again").addEventListener("click", refresh);
+// After Back, the browser restores the form later than this script runs, and fires no input event.
+addEventListener("pageshow", refresh);

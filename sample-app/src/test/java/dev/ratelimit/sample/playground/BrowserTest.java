@@ -1,130 +1,303 @@
 package dev.ratelimit.sample.playground;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
-import java.io.File;
+import dev.ratelimit.core.ManualTimeSource;
+import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.openqa.selenium.By;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.openqa.selenium.Keys;
-import org.openqa.selenium.OutputType;
-import org.openqa.selenium.WebElement;
-import org.openqa.selenium.chrome.ChromeDriver;
-import org.openqa.selenium.chrome.ChromeDriverService;
-import org.openqa.selenium.chrome.ChromeOptions;
 import org.springframework.boot.test.context.SpringBootTest;
+import org.springframework.boot.test.context.TestConfiguration;
 import org.springframework.boot.test.web.server.LocalServerPort;
+import org.springframework.context.annotation.Bean;
 
-/** Drives the home page by keyboard, and leaves screenshots in target/. */
+/** Drives the home page, and leaves screenshots in target/. The manual's is playground-1200-light.png. */
 @Tag("browser")
 @SpringBootTest(webEnvironment = SpringBootTest.WebEnvironment.RANDOM_PORT)
 class BrowserTest {
 
-    private ChromeDriver browser;
+    private static final String BUSIEST = "[data-total=busiest]";
+    private static final String[] BUSIEST_BY_DEFAULT = {"20", "10", "11", "13", "10"};
+    private static final String FIRST_TOTALS = ".timeline:first-child dd";
+    private static final String STATUSES = "#calls .status";
 
-    @BeforeEach
-    void open(@LocalServerPort int port) {
-        ChromeOptions options = new ChromeOptions()
-                .setBinary(onPath("chromium"))
-                .addArguments(
-                        "--headless",
-                        "--disable-gpu",
-                        "--no-first-run",
-                        "--disable-background-networking",
-                        "--disable-component-update",
-                        "--disable-sync",
-                        "--disable-quic");
-        if (System.getProperty("user.name").equals("root")) {
-            options.addArguments("--no-sandbox");
+    private static final ManualTimeSource time = new ManualTimeSource(Instant.parse("2027-01-01T00:00:00Z"));
+
+    /** Handles the next request, so that a test can delay or replace its answer. */
+    private static final AtomicReference<Filter> nextRequest = new AtomicReference<>();
+
+    private static Browser browser;
+
+    private final CompletableFuture<Void> released = new CompletableFuture<>();
+
+    @TestConfiguration
+    static class Server {
+
+        @Bean
+        ManualTimeSource time() {
+            return time;
         }
-        browser = new ChromeDriver(
-                new ChromeDriverService.Builder()
-                        .usingDriverExecutable(onPath("chromedriver"))
-                        .build(),
-                options);
-        resize(1200, 1080);
-        browser.get("http://127.0.0.1:" + port);
-        awaitTexts("[data-total=busiest]", "20", "10", "11", "13", "10");
+
+        @Bean
+        Filter nextRequestFilter() {
+            return (request, response, chain) -> {
+                Filter filter = nextRequest.getAndSet(null);
+                if (filter == null) {
+                    chain.doFilter(request, response);
+                } else {
+                    filter.doFilter(request, response, chain);
+                }
+            };
+        }
     }
 
-    @AfterEach
-    void close() {
+    @BeforeAll
+    static void start() {
+        browser = new Browser();
+    }
+
+    @AfterAll
+    static void quit() {
         browser.quit();
     }
 
-    @Test
-    void theKeyboardChangesTheTimelines() {
-        press(Keys.TAB, Keys.ARROW_DOWN);
-        awaitTexts("section:first-child dd", "30", "0", "15", "10");
-        press(Keys.TAB, "4");
-        awaitTexts("section:first-child dd", "12", "0", "6", "4");
-        assertThat(browser.findElements(By.cssSelector("section:first-child circle")))
-                .hasSize(12);
-        press("4");
-        awaitTexts("#problem", "The limit and the burst must be whole numbers from 1 to 30.");
+    @BeforeEach
+    void open(@LocalServerPort int port) {
+        time.advance(Duration.ofHours(1));
+        browser.emulate(1200, 1080, "light");
+        browser.get("http://127.0.0.1:" + port);
+        browser.awaitTexts(BUSIEST, BUSIEST_BY_DEFAULT);
     }
 
-    @Test
-    void aRefusalShowsItsHeadersAndCountsDown() throws IOException {
-        press(Keys.TAB, Keys.TAB, Keys.TAB, Keys.TAB);
-        await().until(() -> {
-            press(Keys.ENTER);
-            return texts("#status").get(0).startsWith("429");
+    @AfterEach
+    void restoreTheServer() {
+        released.complete(null);
+        nextRequest.set(null);
+        browser.block();
+    }
+
+    @Nested
+    class Timelines {
+
+        @Test
+        void theKeyboardChangesThem() {
+            browser.press(Keys.TAB, Keys.ARROW_DOWN);
+            browser.awaitTexts(FIRST_TOTALS, "30", "0", "15", "10");
+            browser.press(Keys.TAB, "4", Keys.ENTER);
+            browser.awaitTexts(FIRST_TOTALS, "12", "0", "6", "4");
+            assertThat(browser.texts(".timeline:first-child circle")).hasSize(12);
+            browser.awaitTexts("#message", "18 requests against a limit of 4 in 10 s, with a burst of 10.");
+        }
+
+        @Test
+        void theyMatchTheFormAfterBack() {
+            browser.press(Keys.TAB, Keys.ARROW_DOWN, Keys.TAB, "4");
+            browser.get("about:blank");
+            browser.navigate().back();
+            browser.awaitTexts(FIRST_TOTALS, "12", "0", "6", "4");
+            assertThat(browser.find("[name=limit]").getDomProperty("value")).isEqualTo("4");
+        }
+
+        @Test
+        void wrongSettingsHideThemAndNameTheField() {
+            for (String wrong : new String[] {"31", "0", "2.5"}) {
+                browser.type("limit", wrong);
+                awaitProblem("The limit must be a whole number from 1 to 30.");
+                browser.type("limit", "10");
+                browser.awaitTexts(BUSIEST, BUSIEST_BY_DEFAULT);
+            }
+            browser.type("burst", Keys.BACK_SPACE);
+            browser.find("select").sendKeys(Keys.ARROW_DOWN);
+            awaitProblem("The burst must be a whole number from 1 to 30.");
+        }
+
+        @Test
+        void aPendingRefreshShowsAndItsLateAnswerIsIgnored() {
+            holdNextRequest();
+            browser.type("limit", "4");
+            browser.awaitTexts("#message", "Updating…");
+            assertThat(browser.find(".timeline svg").getCssValue("opacity")).isNotEqualTo("1");
+            browser.press("4");
+            released.complete(null);
+            browser.executeAsyncScript("""
+                    new PerformanceObserver(list => list.getEntries().some(entry => entry.name.includes("limit=4&"))
+                        && setTimeout(arguments[0], 100)).observe({ type: "resource", buffered: true })""");
+            awaitProblem("The limit must be a whole number from 1 to 30.");
+        }
+
+        @Test
+        void aWholeNumberMayBeSpelledInAnyWay() {
+            for (String ten : new String[] {"10.0", "1e1", "010"}) {
+                browser.type("limit", ten);
+                browser.type("burst", ten);
+                browser.awaitTexts("#message", "35 requests against a limit of 10 in 10 s, with a burst of 10.");
+                browser.awaitTexts(BUSIEST, BUSIEST_BY_DEFAULT);
+            }
+        }
+
+        @Test
+        void anErrorIsToldApartFromNoAnswerAndCanBeRetried() {
+            answerNextRequest(400, null);
+            browser.press(Keys.TAB, Keys.ARROW_DOWN);
+            awaitProblem("The server answered with status 400.");
+            browser.block("*/playground?*");
+            browser.find("#again").click();
+            awaitProblem("The server did not answer.");
+            browser.block();
+            browser.find("#again").click();
+            browser.awaitTexts(FIRST_TOTALS, "30", "0", "15", "10");
+            assertThat(browser.texts("#again")).isEmpty();
+        }
+
+        private void awaitProblem(String message) {
+            browser.awaitTexts("#message", message);
+            assertThat(browser.texts(".timeline circle, .timeline dd")).isEmpty();
+        }
+    }
+
+    @Nested
+    class LiveCalls {
+
+        @Test
+        void lateAnswersLeaveARefusalInPlace() {
+            call("/api/notify", 5);
+            browser.awaitTexts(STATUSES, statuses -> statuses.hasSize(5).contains("429", "…"));
+            browser.awaitTexts(
+                    STATUSES, statuses -> statuses.containsExactlyInAnyOrder("429", "200", "200", "200", "200"));
+            browser.awaitTexts("#calls [role=timer]", timers -> timers.containsOnlyOnce("Retry now"));
+        }
+
+        @Test
+        void aCountdownOutlastsOtherCalls() {
+            useUp("/api/login", 3, "403");
+            browser.awaitTexts(
+                    "#calls pre",
+                    headers -> headers.singleElement()
+                            .asString()
+                            .contains("retry-after: 60", "x-ratelimit-remaining: 0", "\"api\""));
+            call("/api/search", 9);
+            browser.awaitTexts(STATUSES, statuses -> statuses.startsWith("200").doesNotContain("…"));
+            call("/api/search", 1);
+            browser.awaitTexts(STATUSES, statuses -> statuses.isEqualTo(Collections.nCopies(8, "200")));
+            String timer = "[data-path^='/api/login'] [role=timer]";
+            String first = browser.texts(timer).get(0);
+            assertThat(first).matches("Retry in \\d+ s");
+            browser.awaitTexts(
+                    timer,
+                    timers -> timers.singleElement()
+                            .asString()
+                            .startsWith("Retry in")
+                            .isNotEqualTo(first));
+        }
+
+        @Test
+        void aCallStaysListedUntilItsBodyEnds() {
+            nextRequest.set((request, response, chain) -> {
+                response.setContentType("text/event-stream");
+                response.flushBuffer();
+                released.join();
+            });
+            call("/api/hello", 1);
+            browser.awaitTexts(STATUSES, "200");
+            call("/api/search", 8);
+            browser.awaitTexts("#calls .pending .request", "GET /api/hello");
+            released.complete(null);
+            browser.awaitTexts("#calls .pending");
+        }
+
+        @Test
+        void aLongWaitAndNoAnswerAreSaidPlainly() {
+            answerNextRequest(429, Duration.ofDays(30));
+            call("/api/hello", 1);
+            browser.awaitTexts("#calls [role=timer]", "Retry in 30 days");
+            browser.block("*/api/*");
+            call("/api/hello", 1);
+            browser.awaitTexts(
+                    "#calls li:first-child .outcome",
+                    texts -> texts.singleElement().asString().startsWith("No answer"));
+        }
+    }
+
+    @Nested
+    class Appearance {
+
+        @Test
+        void thePageExplainsWhatWouldSurprise() {
+            assertThat(browser.find("main").getText())
+                    .contains(
+                            "wait over 10 s",
+                            "traffic grows with the limit",
+                            "red total is over the limit",
+                            "wrong password, so it gets 403",
+                            "policy api also applies");
+            assertThat(browser.texts("dd.over")).containsExactly("20", "11", "13");
+        }
+
+        @ParameterizedTest
+        @CsvSource({"1200, 1310, light", "1200, 1310, dark", "360, 2500, light", "360, 2500, dark"})
+        void itFitsTheScreenAndFollowsItsTheme(long width, int height, String theme) throws IOException {
+            browser.emulate((int) width, height, theme);
+            assertThat(brightness("body", "background-color") < brightness("h1", "color"))
+                    .as("light text on a dark page")
+                    .isEqualTo(theme.equals("dark"));
+            for (int chart = 1; chart <= 5; chart++) {
+                assertThat(browser.texts(".timeline:nth-child(" + chart + ") svg text"))
+                        .containsExactly("0 s", "10 s", "20 s", "30 s", "40 s");
+            }
+            useUp("/api/export", 2, "200");
+            assertThat(browser.executeScript("return document.documentElement.scrollWidth"))
+                    .isEqualTo(width);
+            browser.screenshot("playground-" + width + "-" + theme);
+        }
+
+        /** The green part of a colour such as "rgba(1, 2, 3, 1)". */
+        private int brightness(String selector, String property) {
+            return Integer.parseInt(browser.find(selector).getCssValue(property).split(", ", -1)[1]);
+        }
+    }
+
+    private void call(String path, int times) {
+        browser.find("[data-path^='" + path + "']")
+                .sendKeys(Keys.ENTER.toString().repeat(times));
+    }
+
+    /** Makes the calls that the limit admits, and then one that it refuses. */
+    private void useUp(String path, int admitted, String status) {
+        call(path, admitted);
+        browser.awaitTexts(STATUSES, statuses -> statuses.isEqualTo(Collections.nCopies(admitted, status)));
+        call(path, 1);
+        browser.awaitTexts(STATUSES, statuses -> statuses.startsWith("429"));
+    }
+
+    private void holdNextRequest() {
+        nextRequest.set((request, response, chain) -> {
+            released.join();
+            chain.doFilter(request, response);
         });
-        assertThat(texts("#headers").get(0)).contains("retry-after: ", "x-ratelimit-remaining: 0");
-        String first = texts("#countdown").get(0);
-        assertThat(first).matches("Retry in \\d+ s");
-        screenshot("playground.png");
-        await().until(() -> !texts("#countdown").contains(first));
     }
 
-    @Test
-    void aNarrowScreenNeedsNoSidewaysScrolling() throws IOException {
-        resize(360, 1500);
-        assertThat(browser.executeScript("return document.documentElement.scrollWidth"))
-                .isEqualTo(360L);
-        screenshot("playground-narrow.png");
-    }
-
-    private void press(CharSequence... keys) {
-        Stream.of(keys).forEach(key -> browser.switchTo().activeElement().sendKeys(key));
-    }
-
-    private List<String> texts(String selector) {
-        return browser.findElements(By.cssSelector(selector)).stream()
-                .map(WebElement::getText)
-                .toList();
-    }
-
-    private void awaitTexts(String selector, String... expected) {
-        await().ignoreExceptions()
-                .untilAsserted(() -> assertThat(texts(selector)).containsExactly(expected));
-    }
-
-    private void resize(int width, int height) {
-        browser.executeCdpCommand(
-                "Emulation.setDeviceMetricsOverride",
-                Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", true));
-    }
-
-    private void screenshot(String name) throws IOException {
-        Files.write(Path.of("target", name), browser.getScreenshotAs(OutputType.BYTES));
-    }
-
-    private static File onPath(String program) {
-        return Stream.of(System.getenv("PATH").split(File.pathSeparator))
-                .map(directory -> new File(directory, program))
-                .filter(File::canExecute)
-                .findFirst()
-                .orElseThrow(() -> new IllegalStateException("This test needs " + program + " on the PATH"));
+    private void answerNextRequest(int status, Duration retryAfter) {
+        nextRequest.set((request, response, chain) -> {
+            HttpServletResponse http = (HttpServletResponse) response;
+            http.setStatus(status);
+            if (retryAfter != null) {
+                http.setHeader("Retry-After", String.valueOf(retryAfter.toSeconds()));
+            }
+        });
     }
 }
