@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -157,7 +158,7 @@ class QuotaResolverTest {
         database = (policy, key) -> {
             mostRunning.accumulateAndGet(running.incrementAndGet(), Math::max);
             customerCalls.addAndGet(key.equals("customer") ? 1 : 0);
-            Thread.yield();
+            LockSupport.parkNanos(1);
             running.decrementAndGet();
             return null;
         };

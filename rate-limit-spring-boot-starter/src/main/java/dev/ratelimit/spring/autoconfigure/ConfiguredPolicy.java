@@ -3,6 +3,7 @@ package dev.ratelimit.spring.autoconfigure;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.spring.internal.rule.Durations;
 import dev.ratelimit.spring.internal.rule.HeaderFamily;
@@ -24,15 +25,17 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
     static ConfiguredPolicy of(String name, PolicyProperties properties, RateLimitProperties global) {
         String location = "rate-limit.policies." + name;
         checkPaths(location, properties, global);
+        boolean outbound = OutboundPolicies.check(location, properties);
         ifSet(properties.cost(), cost -> rejectGroupingDot(location + ".cost", cost.strip()));
         Set<HeaderFamily> headers = properties.headers();
         RuleDefinition definition = new RuleDefinition(
-                Setting.of(location + ".key", properties.key()),
+                Setting.of(location + ".key", outbound && properties.key() == null ? Keys.GLOBAL : properties.key()),
                 Setting.of(location + ".cost", properties.cost()),
                 Setting.of(location + ".when", properties.when()),
                 Setting.of(location + ".refund-when", properties.refundWhen()),
                 headers == null ? global.headers() : checkHeaders(location + ".headers", headers),
-                properties.failedLogins());
+                properties.failedLogins(),
+                outbound);
         Policy.Builder builder = Policy.builder(name)
                 .algorithm(requireNonNullElse(properties.algorithm(), global.algorithm()))
                 .shadow(properties.shadow());

@@ -23,6 +23,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param paths Path patterns to which the filter applies this policy.
  * @param excludePaths Path patterns to leave out.
  * @param methods HTTP methods to which the filter applies this policy. Defaults to all.
+ * @param hosts Hosts whose calls from this application the policy limits, each with an optional port or leading "*.".
  * @param failedLogins Whether this policy counts the wrong passwords that Spring Security finds, instead of requests.
  * @param key Who gets a budget of their own: client, ip, global, or an expression. With failed-logins: ip, username,
  *     or an expression that uses username.
@@ -46,6 +47,7 @@ public record PolicyProperties(
         @Nullable List<String> paths,
         @DefaultValue List<String> excludePaths,
         @DefaultValue List<String> methods,
+        @Nullable List<String> hosts,
         boolean failedLogins,
         @Nullable String key,
         @Nullable Boolean beforeAuthentication,

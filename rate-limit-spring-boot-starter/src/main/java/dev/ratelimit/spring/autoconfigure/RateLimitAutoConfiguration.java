@@ -12,6 +12,7 @@ import dev.ratelimit.spring.internal.method.MethodRules;
 import dev.ratelimit.spring.internal.method.RateLimitAdvisor;
 import dev.ratelimit.spring.internal.method.ReactiveMethodLimiter;
 import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
+import dev.ratelimit.spring.internal.refusal.RefusalEvents;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.RuleDefinition;
@@ -36,10 +37,12 @@ import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
 import org.springframework.context.annotation.ImportRuntimeHints;
+import org.springframework.context.annotation.Lazy;
 import org.springframework.context.annotation.Role;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.Environment;
@@ -63,6 +66,7 @@ import org.springframework.util.unit.DataSize;
     WebConfiguration.class,
     ServletConfiguration.class,
     WebFluxConfiguration.class,
+    OutboundConfiguration.class,
     ActuatorConfiguration.class
 })
 @ImportRuntimeHints(RateLimitRuntimeHints.class)
@@ -126,6 +130,12 @@ public final class RateLimitAutoConfiguration {
         return settings.properties.maxWaiting() != null
                 ? new WaitPermits(settings.maxWaiting())
                 : new WaitPermits(settings.maxWaiting(), new WaitPermits(ServerLimits.MAX_WAITING_WITHOUT_THREADS));
+    }
+
+    @Bean("dev.ratelimit.events")
+    @Lazy(false)
+    RefusalEvents events(RateLimiters limiters, ApplicationEventPublisher publisher, ObjectProvider<TimeSource> time) {
+        return new RefusalEvents(limiters, publisher, time.getIfAvailable(TimeSource::system));
     }
 
     @Bean("dev.ratelimit.redisCallTimer")

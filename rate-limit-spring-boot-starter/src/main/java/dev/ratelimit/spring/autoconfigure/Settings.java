@@ -112,6 +112,10 @@ final class Settings {
         return policies.stream().filter(ConfiguredPolicy::hasPaths);
     }
 
+    Stream<ConfiguredPolicy> hostPolicies() {
+        return policies.stream().filter(policy -> policy.definition().outbound());
+    }
+
     Stream<ConfiguredPolicy> loginPolicies() {
         return policies.stream().filter(policy -> policy.properties().failedLogins());
     }

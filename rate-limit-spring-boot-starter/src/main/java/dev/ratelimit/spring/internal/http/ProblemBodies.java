@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.http;
 
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.RateLimitExceededException;
 import java.util.List;
 
 /** The default response bodies (RFC 9457). They contain nothing that a client wrote, so they need no JSON library. */
@@ -8,10 +9,15 @@ public final class ProblemBodies {
 
     public static final String CONTENT_TYPE = "application/problem+json";
 
-    public static final String UNAVAILABLE = "{\"type\":\"about:blank\",\"title\":\"Service Unavailable\","
-            + "\"status\":503,\"detail\":\"The rate limit cannot be checked just now.\"}";
-
     private ProblemBodies() {}
+
+    public static String unavailable(RuntimeException cause) {
+        String detail = cause instanceof RateLimitExceededException
+                ? "A service that this request needs cannot be called just now."
+                : "The rate limit cannot be checked just now.";
+        return "{\"type\":\"about:blank\",\"title\":\"Service Unavailable\",\"status\":503,\"detail\":\"" + detail
+                + "\"}";
+    }
 
     public static String tooManyRequests(Decision refusal, List<String> violatedPolicies) {
         String detail = refusal.retryAfter().isPresent()

@@ -53,6 +53,11 @@ public final class RateLimitHeaders {
         return headers;
     }
 
+    /** Whether the refused call was this application's own, so that its client has exceeded nothing. */
+    boolean isOutbound(Decision refusal) {
+        return rules.styleOf(refusal.policy()).outbound();
+    }
+
     private static boolean refusesRetry(Decision decision) {
         return decision.violated() || !decision.retryAfter().orElseThrow().isZero();
     }

@@ -8,13 +8,15 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 
 /**
- * The response to one of the limiter's exceptions: 429 for a refusal, and 503 for an unavailable limiter.
+ * The response to one of the limiter's exceptions: 429 for a refusal, and 503 for an unavailable limiter or a refused
+ * outbound call.
  *
  * @param headers the headers to set
  * @param staleHeaders the headers to remove first
@@ -55,12 +57,15 @@ public record Refusal(HttpStatus status, Map<String, String> headers, List<Strin
     public static Refusal of(RuntimeException exception, RequestDecisions decisions, RateLimitHeaders limits) {
         Map<String, String> headers = new LinkedHashMap<>(Map.of("Cache-Control", "no-store"));
         HttpStatus status;
-        if (exception instanceof RateLimitExceededException exceeded) {
+        if (exception instanceof RateLimitExceededException exceeded && !limits.isOutbound(exceeded.decision())) {
             decisions.showRefusal(exceeded.decision());
             headers.putAll(limits.ofRefusal(decisions));
             status = HttpStatus.TOO_MANY_REQUESTS;
         } else {
-            headers.put(RateLimitHeaders.RETRY_AFTER, RateLimitHeaders.retryAfter(RETRY_WHEN_UNAVAILABLE));
+            Optional<Duration> wait = exception instanceof RateLimitExceededException outbound
+                    ? outbound.decision().retryAfter()
+                    : Optional.empty();
+            headers.put(RateLimitHeaders.RETRY_AFTER, RateLimitHeaders.retryAfter(wait.orElse(RETRY_WHEN_UNAVAILABLE)));
             status = HttpStatus.SERVICE_UNAVAILABLE;
         }
         List<String> stale = new ArrayList<>(CONTENT_HEADERS);

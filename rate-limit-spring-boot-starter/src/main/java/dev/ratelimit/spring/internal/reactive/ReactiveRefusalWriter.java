@@ -5,6 +5,7 @@ import dev.ratelimit.spring.ReactiveRateLimitResponder;
 import dev.ratelimit.spring.internal.http.ProblemBodies;
 import dev.ratelimit.spring.internal.http.Refusal;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -25,7 +26,9 @@ public record ReactiveRefusalWriter(ReactiveRateLimitResponder responder, Reacti
 
     Mono<Void> writeBody(ServerWebExchange exchange, RuntimeException refusal) {
         return refusal instanceof RateLimitExceededException exceeded
+                        && !HttpStatus.SERVICE_UNAVAILABLE.equals(
+                                exchange.getResponse().getStatusCode())
                 ? responder.respond(exchange, exceeded)
-                : ReactiveProblemResponder.write(exchange.getResponse(), ProblemBodies.UNAVAILABLE);
+                : ReactiveProblemResponder.write(exchange.getResponse(), ProblemBodies.unavailable(refusal));
     }
 }

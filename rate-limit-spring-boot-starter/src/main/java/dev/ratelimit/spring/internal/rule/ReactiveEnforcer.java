@@ -35,9 +35,14 @@ public final class ReactiveEnforcer {
      *     is completed. If the subscriber cancels first, it is not called and the results are completed here.
      */
     public Mono<Void> enforce(List<Rule> rules, Caller caller, Variables variables, Consumer<RuleResults> decided) {
-        return Mono.deferContextual(
-                        context -> evaluate(rules, evaluator.rootOf(caller, variables, new AwaitedValues(context))))
+        return evaluate(rules, caller, variables)
                 .flatMap(claims -> withPermit(claims, permitted -> decide(permitted, caller, decided)));
+    }
+
+    /** Completes empty if no rule applies. */
+    public Mono<RuleClaims> evaluate(List<Rule> rules, Caller caller, Variables variables) {
+        return Mono.deferContextual(
+                context -> evaluate(rules, evaluator.rootOf(caller, variables, new AwaitedValues(context))));
     }
 
     private Mono<RuleClaims> evaluate(List<Rule> rules, ExpressionRoot root) {

@@ -25,6 +25,7 @@ public final class Rule {
     private final RateLimiter limiter;
     private final KeyKind keyKind;
     private final @Nullable RuleExpression key;
+    private final boolean outbound;
     private final long fixedCost;
     private final @Nullable RuleExpression cost;
     private final @Nullable RuleExpression when;
@@ -39,6 +40,7 @@ public final class Rule {
             @Nullable RuleExpression plan) {
         this.limiter = limiter;
         this.plan = plan;
+        outbound = definition.outbound();
 
         Set<String> extraNames = definition.failedLogins() ? Set.of(ExpressionChecker.USERNAME) : Set.of();
         Setting keySetting = definition.key();
@@ -154,6 +156,9 @@ public final class Rule {
         String value = root.readingKey(() -> expression.evaluate(root, this, ExpressionValues::key, ""));
         if (!value.isEmpty()) {
             return value;
+        }
+        if (outbound) {
+            return Keys.GLOBAL;
         }
         String client = root.clientKey();
         // A key made of arguments does not depend on a caller. The calls in which it is empty share one budget.

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 
 /** The rules that apply to one call, each with its claim. They are charged all or none. */
 public final class RuleClaims {
@@ -27,8 +28,12 @@ public final class RuleClaims {
     }
 
     /** Those whom holding the call would count against. It is empty if no claim can hold the call. */
-    Set<WaitPermits.Holder> holders() {
+    public Set<WaitPermits.Holder> holders() {
         return holders;
+    }
+
+    public void forEachKey(BiConsumer<RateLimiter, String> action) {
+        rules.forEach(rule -> action.accept(rule.limiter(root), requireNonNull(rule.key(root))));
     }
 
     /** The same claims, but refused where they would hold the call. */
@@ -76,7 +81,7 @@ public final class RuleClaims {
         return new RuleResults(root, rules, limiters.tryAcquireAll(claims));
     }
 
-    CompletableFuture<RuleResults> tryAcquireAsync(RateLimiters limiters) {
+    public CompletableFuture<RuleResults> tryAcquireAsync(RateLimiters limiters) {
         return limiters.tryAcquireAllAsync(claims).thenApply(decisions -> new RuleResults(root, rules, decisions));
     }
 }

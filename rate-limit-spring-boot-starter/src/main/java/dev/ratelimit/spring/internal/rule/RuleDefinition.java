@@ -10,7 +10,8 @@ public record RuleDefinition(
         @Nullable Setting when,
         @Nullable Setting refundWhen,
         Set<HeaderFamily> headers,
-        boolean failedLogins) {
+        boolean failedLogins,
+        boolean outbound) {
 
     /** Replaces the settings that an annotation states, and keeps the others. */
     public RuleDefinition overriddenBy(
@@ -21,6 +22,7 @@ public record RuleDefinition(
                 when != null ? when : this.when,
                 refundWhen != null ? refundWhen : this.refundWhen,
                 headers,
-                failedLogins);
+                failedLogins,
+                outbound);
     }
 }

@@ -29,7 +29,7 @@ public final class RuleFactory {
         this.limiters = limiters;
         this.configured = configured;
         parser = new RuleExpressionParser(beans);
-        defaults = new RuleDefinition(null, null, null, null, headers, false);
+        defaults = new RuleDefinition(null, null, null, null, headers, false, false);
         this.plan = plan == null ? null : parser.parse(plan, VariableScope.NONE, Set.of());
         // This reports a wrong expression even in a policy that nothing uses yet.
         configured.forEach((name, definition) -> create(name, name, definition, VariableScope.UNKNOWN));
@@ -46,7 +46,7 @@ public final class RuleFactory {
     }
 
     public Rule create(String policy, String label, RuleDefinition definition, VariableScope scope) {
-        styles.put(policy, new HeaderStyle(label, EnumSet.copyOf(definition.headers())));
+        styles.put(policy, new HeaderStyle(label, EnumSet.copyOf(definition.headers()), definition.outbound()));
         Rule rule = new Rule(limiters.get(policy), definition, scope, parser, plan);
         if (definition.failedLogins() && !rule.keyIdentifiesLogin()) {
             throw new InvalidRateLimitConfigurationException(
@@ -79,6 +79,6 @@ public final class RuleFactory {
     /** A policy that was added in code has no rule, and gets the default style. */
     public HeaderStyle styleOf(Policy policy) {
         HeaderStyle style = styles.get(policy.name());
-        return style != null ? style : new HeaderStyle(policy.name(), defaults.headers());
+        return style != null ? style : new HeaderStyle(policy.name(), defaults.headers(), false);
     }
 }

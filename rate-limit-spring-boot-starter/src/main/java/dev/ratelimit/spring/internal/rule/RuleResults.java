@@ -69,7 +69,7 @@ public final class RuleResults {
     }
 
     /** The decision that holds the call longest. */
-    Decision slowest() {
+    public Decision slowest() {
         return Collections.max(decisions, Comparator.comparing(Decision::delay));
     }
 
@@ -82,7 +82,7 @@ public final class RuleResults {
     }
 
     /** Completes a call that will never run. */
-    void abandon() {
+    public void abandon() {
         complete(Ending.NEVER_STARTED, HTTP_TOO_MANY_REQUESTS, null);
     }
 

@@ -48,10 +48,11 @@ public final class RefusalWriter {
 
     void writeBody(HttpServletRequest request, HttpServletResponse response, RuntimeException refusal)
             throws IOException {
-        if (refusal instanceof RateLimitExceededException exceeded) {
+        if (refusal instanceof RateLimitExceededException exceeded
+                && response.getStatus() != HttpServletResponse.SC_SERVICE_UNAVAILABLE) {
             responder.respond(request, response, exceeded);
         } else {
-            ProblemResponder.write(response, ProblemBodies.UNAVAILABLE);
+            ProblemResponder.write(response, ProblemBodies.unavailable(refusal));
         }
     }
 

@@ -1,0 +1,59 @@
+package dev.ratelimit.spring.internal.client;
+
+import dev.ratelimit.spring.internal.rule.Caller;
+import dev.ratelimit.spring.internal.rule.Ending;
+import dev.ratelimit.spring.internal.rule.ReactiveCallers;
+import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
+import dev.ratelimit.spring.internal.rule.Rule;
+import dev.ratelimit.spring.internal.rule.WaitPermits;
+import java.util.List;
+import org.springframework.web.reactive.function.client.ClientRequest;
+import org.springframework.web.reactive.function.client.ClientResponse;
+import org.springframework.web.reactive.function.client.ExchangeFilterFunction;
+import org.springframework.web.reactive.function.client.ExchangeFunction;
+import reactor.core.publisher.Mono;
+
+/** Limits the calls of a {@code WebClient}. Each subscription is a call, so a retry is charged too. */
+public record OutboundFilter(
+        OutboundLimiter limiter, ReactiveCallers callers, ReactiveEnforcer enforcer, WaitPermits permits)
+        implements ExchangeFilterFunction {
+
+    @Override
+    public Mono<ClientResponse> filter(ClientRequest request, ExchangeFunction next) {
+        List<Rule> rules = limiter.rulesFor(request.url());
+        if (rules.isEmpty()) {
+            return next.exchange(request);
+        }
+        OutboundView view = new OutboundView(request, request.url(), request.headers());
+        return Mono.deferContextual(callers::find)
+                .flatMap(caller ->
+                        enforcer.evaluate(rules, new Caller(view, caller.user(), false), (rule, name) -> null))
+                .map(claims -> exchange(limiter.callOf(claims, view, request.url()), request, next))
+                .defaultIfEmpty(Mono.defer(() -> next.exchange(request)))
+                .flatMap(exchange -> exchange);
+    }
+
+    private Mono<ClientResponse> exchange(OutboundCall call, ClientRequest request, ExchangeFunction next) {
+        Mono<ClientResponse> exchange = Mono.defer(() -> {
+            call.started();
+            return next.exchange(request);
+        });
+        return Mono.fromFuture(() -> call.admit(permits.onTimers()))
+                .then(exchange)
+                .map(response -> answered(call, response))
+                .doOnError(failure -> call.ended(Ending.FINISHED, failure))
+                .doOnCancel(call::cancelled);
+    }
+
+    private static ClientResponse answered(OutboundCall call, ClientResponse response) {
+        call.answered(
+                response, response.statusCode().value(), response.headers().asHttpHeaders());
+        return call.lastsUntilBodyEnds()
+                ? response.mutate()
+                        .body(body -> body.doOnComplete(() -> call.ended(Ending.FINISHED, null))
+                                .doOnError(failure -> call.ended(Ending.FINISHED, failure))
+                                .doOnCancel(() -> call.ended(Ending.DISCONNECTED, null)))
+                        .build()
+                : response;
+    }
+}

@@ -1,0 +1,88 @@
+package dev.ratelimit.spring.internal.client;
+
+import dev.ratelimit.core.internal.support.Futures;
+import dev.ratelimit.spring.internal.rule.Ending;
+import dev.ratelimit.spring.internal.rule.RuleClaims;
+import dev.ratelimit.spring.internal.rule.RuleEvaluator;
+import dev.ratelimit.spring.internal.rule.WaitPermits;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InterruptedIOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpRequest;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.http.client.ClientHttpRequestExecution;
+import org.springframework.http.client.ClientHttpRequestInterceptor;
+import org.springframework.http.client.ClientHttpResponse;
+
+/** Limits the calls of a {@code RestClient} or a {@code RestTemplate}. */
+public record OutboundInterceptor(OutboundLimiter limiter, RuleEvaluator evaluator, WaitPermits permits)
+        implements ClientHttpRequestInterceptor {
+
+    @Override
+    public ClientHttpResponse intercept(HttpRequest request, byte[] body, ClientHttpRequestExecution execution)
+            throws IOException {
+        OutboundView view = new OutboundView(request, request.getURI(), request.getHeaders());
+        RuleClaims claims = evaluator.evaluate(limiter.rulesFor(request.getURI()), view, (rule, name) -> null);
+        if (claims == null) {
+            return execution.execute(request, body);
+        }
+        OutboundCall call = limiter.callOf(claims, view, request.getURI());
+        await(call.admit(permits));
+        call.started();
+        try {
+            ClientHttpResponse response = execution.execute(request, body);
+            call.answered(response, response.getStatusCode().value(), response.getHeaders());
+            return call.lastsUntilBodyEnds() ? new EndingResponse(response, call) : response;
+        } catch (IOException | RuntimeException | Error failure) {
+            call.ended(Ending.FINISHED, failure);
+            throw failure;
+        }
+    }
+
+    private static void await(CompletableFuture<Void> admitted) throws InterruptedIOException {
+        try {
+            admitted.get();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            if (admitted.cancel(false)) {
+                throw new InterruptedIOException("Interrupted while waiting for the rate limit");
+            }
+        } catch (ExecutionException refused) {
+            // It is thrown below, without this wrapper.
+        }
+        Futures.await(admitted);
+    }
+
+    /** Ends the call when the response is closed. */
+    private record EndingResponse(ClientHttpResponse response, OutboundCall call) implements ClientHttpResponse {
+
+        @Override
+        public HttpStatusCode getStatusCode() throws IOException {
+            return response.getStatusCode();
+        }
+
+        @Override
+        public String getStatusText() throws IOException {
+            return response.getStatusText();
+        }
+
+        @Override
+        public HttpHeaders getHeaders() {
+            return response.getHeaders();
+        }
+
+        @Override
+        public InputStream getBody() throws IOException {
+            return response.getBody();
+        }
+
+        @Override
+        public void close() {
+            call.ended(Ending.FINISHED, null);
+            response.close();
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** Applies policies to the calls that this application makes. */
+@NullMarked
+package dev.ratelimit.spring.internal.client;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** Keeps track of who is being refused. */
+@NullMarked
+package dev.ratelimit.spring.internal.refusal;
+
+import org.jspecify.annotations.NullMarked;
