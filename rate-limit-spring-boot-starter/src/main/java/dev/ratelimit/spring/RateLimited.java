@@ -34,7 +34,7 @@ public @interface RateLimited {
     /** How many calls, or how much cost, each key may use in one {@link #period}. Use it instead of naming a policy. */
     long limit() default 0;
 
-    /** The period of {@link #limit}, with a unit: {@code 500ms}, {@code 1m}, {@code 1d}. */
+    /** The period of {@link #limit}, with a unit: {@code 500ms}, {@code 1m}, {@code 1d}. A concurrency limit has none. */
     String period() default "";
 
     /** The algorithm, of which at most one may be given. Defaults to {@code rate-limit.algorithm}. */
@@ -63,6 +63,12 @@ public @interface RateLimited {
 
     /** An expression for whether to refund the cost. It is evaluated when the call and its response have ended. */
     String refundWhen() default "";
+
+    /**
+     * An expression for the real cost, such as {@code result.tokens}, which replaces {@link #cost} when the call has ended.
+     * If it is null or negative, or fails, the estimate stands.
+     */
+    String actualCost() default "";
 
     /** Holds repeated annotations. */
     @Documented

@@ -33,6 +33,7 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
                 Setting.of(location + ".cost", properties.cost()),
                 Setting.of(location + ".when", properties.when()),
                 Setting.of(location + ".refund-when", properties.refundWhen()),
+                Setting.of(location + ".actual-cost", properties.actualCost()),
                 headers == null ? global.headers() : checkHeaders(location + ".headers", headers),
                 properties.failedLogins(),
                 outbound);
@@ -95,10 +96,20 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
     private static void checkFailedLogins(String location, PolicyProperties properties, Policy policy) {
         String unused = properties.paths() != null
                 ? "paths"
-                : properties.cost() != null ? "cost" : properties.refundWhen() != null ? "refund-when" : null;
+                : properties.cost() != null
+                        ? "cost"
+                        : properties.refundWhen() != null
+                                ? "refund-when"
+                                : properties.actualCost() != null ? "actual-cost" : null;
         if (unused != null) {
             throw new InvalidRateLimitConfigurationException(
                     location, "failed-logins counts each wrong password once, on any path", "Remove " + unused);
+        }
+        if (policy.algorithm() == Algorithm.CONCURRENCY) {
+            throw new InvalidRateLimitConfigurationException(
+                    location,
+                    "failed-logins counts wrong passwords over a period",
+                    "Choose an algorithm other than concurrency");
         }
         if (!policy.maxWait().isZero() || policy.algorithm() == Algorithm.LEAKY_BUCKET) {
             throw new InvalidRateLimitConfigurationException(

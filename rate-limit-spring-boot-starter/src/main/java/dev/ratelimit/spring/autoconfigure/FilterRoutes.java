@@ -80,8 +80,15 @@ final class FilterRoutes {
         PolicyProperties properties = configured.properties();
         List<RoutePattern> paths = patterns(configured.location() + ".paths", requireNonNull(properties.paths()));
         String name = configured.policy().name();
+        Rule rule = rules.create(name, name, configured.definition(), scopeOf(paths));
+        if (rule.usesResult()) {
+            throw new InvalidRateLimitConfigurationException(
+                    configured.location(),
+                    "an expression uses result, which only a method has, but this policy has paths",
+                    "Have the handler set a request attribute and read it with attribute('name'), or use @RateLimited");
+        }
         return new Route(
-                rules.create(name, name, configured.definition(), scopeOf(paths)),
+                rule,
                 paths,
                 patterns(configured.location() + ".exclude-paths", properties.excludePaths()),
                 properties.methods().stream()

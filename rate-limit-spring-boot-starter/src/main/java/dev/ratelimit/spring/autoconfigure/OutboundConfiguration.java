@@ -93,7 +93,7 @@ final class OutboundConfiguration {
     }
 
     @SuppressWarnings("removal") // applications still use RestTemplate
-private static void customize(Object client, BeanFactory beans) {
+    private static void customize(Object client, BeanFactory beans) {
         OutboundLimiter limiter = beans.getBean(OutboundLimiter.class);
         WaitPermits permits = beans.getBean(WaitPermits.class);
         OutboundInterceptor interceptor = new OutboundInterceptor(limiter, beans.getBean(RuleEvaluator.class), permits);

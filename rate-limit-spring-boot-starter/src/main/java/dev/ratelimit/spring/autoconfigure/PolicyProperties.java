@@ -32,6 +32,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param when Expression for whether the policy applies to a request.
  * @param cost Expression for the cost of a request. Defaults to 1.
  * @param refundWhen Expression for whether to refund the cost. It is evaluated when the call ends.
+ * @param actualCost Expression for the real cost, which replaces the cost when the call ends.
  * @param plans Limits for each of the plans that rate-limit.plan can return.
  * @param shadow Whether to only count requests, without refusing or delaying them and without sending headers.
  * @param headers Families of response headers to send. Defaults to rate-limit.headers.
@@ -54,6 +55,7 @@ public record PolicyProperties(
         @Nullable String when,
         @Nullable String cost,
         @Nullable String refundWhen,
+        @Nullable String actualCost,
         @DefaultValue Map<String, Plan> plans,
         boolean shadow,
         @Nullable Set<HeaderFamily> headers,

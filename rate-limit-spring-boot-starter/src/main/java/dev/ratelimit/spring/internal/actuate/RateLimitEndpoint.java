@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.actuate;
 
+import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
@@ -87,7 +88,9 @@ public class RateLimitEndpoint {
         Map<String, Object> description = new LinkedHashMap<>();
         description.put("algorithm", policy.algorithm().toString());
         description.put("limit", policy.limit());
-        description.put("period", policy.period().toString());
+        if (policy.algorithm() != Algorithm.CONCURRENCY) {
+            description.put("period", policy.period().toString());
+        }
         description.put("capacity", policy.capacity());
         description.put("maxWait", policy.maxWait().toString());
         description.put("shadow", policy.shadow());

@@ -9,6 +9,7 @@ import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import dev.ratelimit.core.internal.support.Futures;
 import dev.ratelimit.core.internal.support.Scheduler;
+import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.Ending;
 import dev.ratelimit.spring.internal.rule.RuleClaims;
 import dev.ratelimit.spring.internal.rule.RuleResults;
@@ -160,7 +161,7 @@ final class OutboundCall {
 
     /** Whether {@link #ended} must wait until the response's body has been read. */
     boolean lastsUntilBodyEnds() {
-        return requireNonNull(results).needsCompletion();
+        return requireNonNull(results).completion() != null;
     }
 
     /** Once there is a response, it is the body that tells when the call ends. */
@@ -175,8 +176,9 @@ final class OutboundCall {
             upstreams.forEach(Upstream::callFailed);
         }
         RuleResults decided = results;
-        if (decided != null) {
-            decided.complete(ending, status, failure);
+        CallCompletion completion = decided == null ? null : decided.completion();
+        if (completion != null) {
+            completion.complete(ending, status, failure);
         }
     }
 }

@@ -24,7 +24,7 @@ public record OutboundFilter(
         if (rules.isEmpty()) {
             return next.exchange(request);
         }
-        OutboundView view = new OutboundView(request, request.url(), request.headers());
+        OutboundView view = new OutboundView(request, request.url(), request.headers(), request.attributes());
         return Mono.deferContextual(callers::find)
                 .flatMap(caller ->
                         enforcer.evaluate(rules, new Caller(view, caller.user(), false), (rule, name) -> null))

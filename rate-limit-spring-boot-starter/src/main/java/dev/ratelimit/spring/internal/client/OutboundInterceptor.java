@@ -24,7 +24,7 @@ public record OutboundInterceptor(OutboundLimiter limiter, RuleEvaluator evaluat
     @Override
     public ClientHttpResponse intercept(HttpRequest request, byte[] body, ClientHttpRequestExecution execution)
             throws IOException {
-        OutboundView view = new OutboundView(request, request.getURI(), request.getHeaders());
+        OutboundView view = new OutboundView(request, request.getURI(), request.getHeaders(), request.getAttributes());
         RuleClaims claims = evaluator.evaluate(limiter.rulesFor(request.getURI()), view, (rule, name) -> null);
         if (claims == null) {
             return execution.execute(request, body);

@@ -18,12 +18,14 @@ final class OutboundView implements RequestView {
     private final Object request;
     private final URI uri;
     private final HttpHeaders headers;
+    private final Map<String, Object> attributes;
     volatile @Nullable Object response;
 
-    OutboundView(Object request, URI uri, HttpHeaders headers) {
+    OutboundView(Object request, URI uri, HttpHeaders headers, Map<String, Object> attributes) {
         this.request = request;
         this.uri = uri;
         this.headers = headers;
+        this.attributes = attributes;
     }
 
     @Override
@@ -49,6 +51,11 @@ final class OutboundView implements RequestView {
     }
 
     @Override
+    public @Nullable Object attribute(String name) {
+        return attributes.get(name);
+    }
+
+    @Override
     public @Nullable IpAddress address() {
         return null;
     }
@@ -70,6 +77,6 @@ final class OutboundView implements RequestView {
 
     @Override
     public RequestSnapshot snapshot() {
-        return new RequestSnapshot(Map.of(), Map.of(), null, countedAddress(), null);
+        return new RequestSnapshot(Map.of(), Map.of(), Map.of(), null, countedAddress(), null);
     }
 }

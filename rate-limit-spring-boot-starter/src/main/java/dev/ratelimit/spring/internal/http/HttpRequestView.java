@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.http;
 
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.RuleResults;
 import dev.ratelimit.spring.internal.rule.TrackedRequest;
@@ -42,8 +43,9 @@ public abstract class HttpRequestView implements TrackedRequest {
         if (!results.allowed()) {
             throw results.refusal();
         }
-        if (results.needsCompletion()) {
-            state.completion().add(results);
+        CallCompletion completion = results.completion();
+        if (completion != null) {
+            state.completion().add(completion);
         }
     }
 
@@ -79,7 +81,7 @@ public abstract class HttpRequestView implements TrackedRequest {
     }
 
     @Override
-    public boolean completeWithResponse(RuleResults results) {
-        return state.completion().add(results);
+    public boolean completeWithResponse(CallCompletion completion) {
+        return state.completion().add(completion);
     }
 }

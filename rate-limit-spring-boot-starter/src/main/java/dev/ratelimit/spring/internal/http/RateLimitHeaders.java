@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.http;
 
+import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.spring.internal.rule.HeaderFamily;
@@ -58,6 +59,15 @@ public final class RateLimitHeaders {
         return rules.styleOf(refusal.policy()).outbound();
     }
 
+    /** Nobody knows when a running call will end. Only a block on a concurrency policy has a time. */
+    private static boolean hasTime(Decision decision) {
+        return !isConcurrency(decision.policy()) || !decision.resetAfter().isZero();
+    }
+
+    private static boolean isConcurrency(Policy policy) {
+        return policy.algorithm() == Algorithm.CONCURRENCY;
+    }
+
     private static boolean refusesRetry(Decision decision) {
         return decision.violated() || !decision.retryAfter().orElseThrow().isZero();
     }
@@ -79,13 +89,16 @@ public final class RateLimitHeaders {
                 String label = distinctLabel(style, listed, i);
                 policies = joined(policies, policyItem(label, decision.policy()));
                 states = joined(
-                        states, statesTime.test(decision) ? stateItem(label, decision) : untimedItem(label, decision));
+                        states,
+                        statesTime.test(decision) && hasTime(decision)
+                                ? stateItem(label, decision)
+                                : untimedItem(label, decision));
             }
         }
         if (tightest != null) {
             headers.accept(LIMIT, Long.toString(tightest.policy().capacity()));
             headers.accept(REMAINING, Long.toString(tightest.remaining()));
-            if (statesTime.test(tightest)) {
+            if (statesTime.test(tightest) && hasTime(tightest)) {
                 headers.accept(
                         RESET,
                         Long.toString(tightest.resetAt().plusNanos(999_999_999).getEpochSecond()));
@@ -129,6 +142,10 @@ public final class RateLimitHeaders {
         if (one.violated() != other.violated()) {
             return one.violated();
         }
+        // A few free slots would otherwise always hide the rate, by which clients pace themselves.
+        if (!one.violated() && isConcurrency(one.policy()) != isConcurrency(other.policy())) {
+            return isConcurrency(other.policy());
+        }
         return one.violated()
                 ? RuleResults.BY_RETRY_AFTER.compare(one, other) > 0
                 : one.remaining() < other.remaining();
@@ -147,6 +164,9 @@ public final class RateLimitHeaders {
 
     /** Labels are made of letters, digits and dashes, so they need no escaping. */
     private static String policyItem(String label, Policy policy) {
+        if (isConcurrency(policy)) {
+            return '"' + label + "\";q=" + policy.limit() + ";qu=\"concurrent-requests\"";
+        }
         return policy.period().toNanosPart() == 0
                 ? '"' + label + "\";q=" + policy.limit() + ";w="
                         + policy.period().toSeconds()

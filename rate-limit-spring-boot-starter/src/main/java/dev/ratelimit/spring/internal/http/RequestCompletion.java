@@ -1,7 +1,7 @@
 package dev.ratelimit.spring.internal.http;
 
+import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.Ending;
-import dev.ratelimit.spring.internal.rule.RuleResults;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** Completes the calls of one request when its response ends, so that they can see the final status. */
 public final class RequestCompletion {
 
-    private final List<RuleResults> pending = new ArrayList<>(0);
+    private final List<CallCompletion> pending = new ArrayList<>(0);
     private boolean observed;
     private boolean completed;
     private volatile int finalStatus;
@@ -23,15 +23,15 @@ public final class RequestCompletion {
         return first;
     }
 
-    /** Completes the results with the response, or at once if that has ended. Returns false if no filter observes it. */
-    public boolean add(RuleResults results) {
+    /** Completes a call with the response, or at once if that has ended. Returns false if no filter observes it. */
+    public boolean add(CallCompletion call) {
         synchronized (this) {
             if (!observed || !completed) {
-                return observed && pending.add(results);
+                return observed && pending.add(call);
             }
         }
-        results.forgetRequest();
-        results.complete(ending(), finalStatus, exception);
+        call.forgetRequest();
+        call.complete(ending(), finalStatus, exception);
         return true;
     }
 
@@ -55,7 +55,7 @@ public final class RequestCompletion {
             completed = true;
             finalStatus = status;
         }
-        pending.forEach(results -> results.complete(ending(), status, exception));
+        pending.forEach(call -> call.complete(ending(), status, exception));
     }
 
     private Ending ending() {

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.method;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.Caller;
 import dev.ratelimit.spring.internal.rule.Ending;
 import dev.ratelimit.spring.internal.rule.RequestView;
@@ -28,12 +29,13 @@ final class MethodCall {
     private final Thread callersThread = Thread.currentThread();
 
     /** A reactive call may be cancelled from any thread. */
-    private final AtomicReference<@Nullable RuleResults> toComplete = new AtomicReference<>();
+    private final AtomicReference<@Nullable CallCompletion> toComplete = new AtomicReference<>();
 
     private @Nullable Caller caller;
     private @Nullable RuleClaims claims;
     private boolean first = true;
     private boolean admitted;
+    private boolean async;
     private volatile boolean completesWithResponse;
     private volatile boolean attempted;
     private volatile boolean cancelled;
@@ -105,14 +107,21 @@ final class MethodCall {
         if (!results.allowed()) {
             throw results.refusal();
         }
-        if (results.needsCompletion()) {
+        CallCompletion completion = results.completion();
+        if (completion != null) {
+            completion.methodStarted(!method.handler() || async);
             // A handler's result, such as a DeferredResult, may fail later. Only the request sees that.
-            completesWithResponse = method.handler() && completeWithResponse(results);
-            toComplete.set(results);
+            completesWithResponse = method.handler() && completeWithResponse(completion);
+            toComplete.set(completion);
             if (cancelled) {
-                cancel();
+                cancel(null);
             }
         }
+    }
+
+    /** An {@code @Async} handler can outlive its response. */
+    void markAsync() {
+        async = true;
     }
 
     void markAdmitted() {
@@ -123,7 +132,7 @@ final class MethodCall {
     /** Ends the attempt before, if there was one. Returns whether the new one is admitted already, as the first is. */
     boolean nextAttempt() {
         if (attempted) {
-            end(null, attemptFailure);
+            end(null, attemptFailure, true);
             attemptFailure = null;
         }
         attempted = true;
@@ -135,40 +144,41 @@ final class MethodCall {
     }
 
     void end(@Nullable Object result, @Nullable Throwable thrown) {
-        RuleResults results = toComplete.getAndSet(null);
+        end(result, thrown, thrown != null || !method.handler());
+    }
+
+    private void end(@Nullable Object result, @Nullable Throwable thrown, boolean isAllTheWork) {
+        CallCompletion completion = toComplete.getAndSet(null);
         admitted = false;
         attempted = false;
-        if (results == null) {
+        if (completion == null) {
             return;
         }
-        results.setMethodResult(result);
-        if (thrown != null || !method.handler()) {
-            results.setMethodException(thrown);
-        }
-        if (!completesWithResponse && !completeWithResponse(results)) {
-            results.complete(Ending.FINISHED, thrown == null ? 200 : 500, thrown);
+        completion.methodEnded(result, thrown, isAllTheWork);
+        if (!completesWithResponse && !completion.isDone() && !completeWithResponse(completion)) {
+            completion.complete(Ending.FINISHED, thrown == null ? 200 : 500, thrown);
         }
     }
 
     /** Ends a call whose subscriber has cancelled. A handler's call is left to its request, which knows why. */
-    void cancel() {
+    void cancel(@Nullable Object lastElement) {
         cancelled = true;
-        RuleResults results = toComplete.getAndSet(null);
-        if (results != null && !completesWithResponse) {
-            results.complete(Ending.DISCONNECTED, 200, null);
+        CallCompletion completion = toComplete.getAndSet(null);
+        if (completion != null) {
+            completion.methodCancelled(lastElement, !completesWithResponse);
         }
     }
 
     /** Ends an {@code @Async} call whose future was cancelled, unless the method has already started. */
     void cancelIfQueued() {
-        RuleResults results = attempted ? null : toComplete.getAndSet(null);
-        if (results != null) {
-            results.complete(Ending.DISCONNECTED, 200, null);
+        CallCompletion completion = attempted ? null : toComplete.getAndSet(null);
+        if (completion != null) {
+            completion.methodCancelled(null, true);
         }
     }
 
-    private boolean completeWithResponse(RuleResults results) {
-        return tracked != null && tracked.completeWithResponse(results);
+    private boolean completeWithResponse(CallCompletion completion) {
+        return tracked != null && tracked.completeWithResponse(completion);
     }
 
     IllegalStateException explain(UnknownCallerException e) {

@@ -70,6 +70,7 @@ public final class MethodLimiter {
             return invocation.proceed();
         }
         MethodCall call = callOf(method, invocation);
+        call.markAsync();
         admit(call, invocation);
         try {
             Object result = invocation.proceed();

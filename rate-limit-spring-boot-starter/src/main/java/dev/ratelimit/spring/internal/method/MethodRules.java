@@ -104,8 +104,11 @@ public final class MethodRules {
                     : namedPolicy(at, annotation);
             RuleDefinition definition = rules.definitionOf(policy.name())
                     .overriddenBy(
-                            text(at + ", key", annotation.key()), text(at + ", cost", annotation.cost()),
-                            text(at + ", when", annotation.when()), text(at + ", refundWhen", annotation.refundWhen()));
+                            text(at + ", key", annotation.key()),
+                            text(at + ", cost", annotation.cost()),
+                            text(at + ", when", annotation.when()),
+                            text(at + ", refundWhen", annotation.refundWhen()),
+                            text(at + ", actualCost", annotation.actualCost()));
             if (!handler && definition.key() == null) {
                 throw new InvalidRateLimitConfigurationException(
                         at,
@@ -164,20 +167,23 @@ public final class MethodRules {
     }
 
     private Policy inlinePolicy(String at, RateLimited annotation, String generatedName, Object origin) {
-        if (annotation.period().isEmpty() || annotation.algorithm().length > 1) {
+        Algorithm algorithm = annotation.algorithm().length == 0
+                ? defaultAlgorithm
+                : annotation.algorithm()[0];
+        boolean lacksAmount = algorithm == Algorithm.CONCURRENCY
+                ? annotation.limit() == 0
+                : annotation.period().isEmpty();
+        if (lacksAmount || annotation.algorithm().length > 1) {
             throw new InvalidRateLimitConfigurationException(
                     at,
                     "it needs a policy's name, or else a limit, a period and at most one algorithm",
                     "Write it like @RateLimited(limit = 5, period = \"1m\")");
         }
         String name = annotation.name().isEmpty() ? generatedName : annotation.name();
-        Policy.Builder builder = Policy.builder(name)
-                .algorithm(
-                        annotation.algorithm().length == 0
-                                ? defaultAlgorithm
-                                : annotation.algorithm()[0])
-                .limit(annotation.limit())
-                .period(Durations.parse(at + ", period", annotation.period()));
+        Policy.Builder builder = Policy.builder(name).algorithm(algorithm).limit(annotation.limit());
+        if (!annotation.period().isEmpty()) {
+            builder.period(Durations.parse(at + ", period", annotation.period()));
+        }
         if (annotation.burst() != 0) {
             builder.burst(annotation.burst());
         }

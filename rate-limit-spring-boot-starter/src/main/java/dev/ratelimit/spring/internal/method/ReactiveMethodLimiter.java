@@ -65,7 +65,7 @@ public final class ReactiveMethodLimiter {
     Mono<MethodCall> admit(LimitedMethod method, @Nullable Object[] arguments) {
         return Mono.deferContextual(context -> callers.find(context)).flatMap(caller -> {
             MethodCall call = new MethodCall(method, caller, evaluator);
-            return admit(call, arguments).doOnCancel(call::cancel).thenReturn(call);
+            return admit(call, arguments).doOnCancel(() -> call.cancel(null)).thenReturn(call);
         });
     }
 
@@ -80,8 +80,8 @@ public final class ReactiveMethodLimiter {
         AtomicReference<@Nullable Object> last = new AtomicReference<>();
         return result.doOnNext(method.kind() == ResultKind.MONO ? value -> call.end(value, null) : last::set)
                 .doOnComplete(() -> call.end(last.get(), null))
-                .doOnError(thrown -> call.end(null, thrown))
-                .doOnCancel(call::cancel);
+                .doOnError(thrown -> call.end(last.get(), thrown))
+                .doOnCancel(() -> call.cancel(last.get()));
     }
 
     /** An invocation can proceed only once, so each subscription gets a copy. */

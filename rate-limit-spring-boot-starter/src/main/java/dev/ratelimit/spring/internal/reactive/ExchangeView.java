@@ -9,12 +9,12 @@ import dev.ratelimit.spring.internal.http.Refusal;
 import dev.ratelimit.spring.internal.http.RequestPaths;
 import dev.ratelimit.spring.internal.http.RequestState;
 import dev.ratelimit.spring.internal.http.UpstreamHeaders;
+import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.ContextCaller;
 import dev.ratelimit.spring.internal.rule.Ending;
 import dev.ratelimit.spring.internal.rule.RequestSnapshot;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
-import dev.ratelimit.spring.internal.rule.RuleResults;
 import dev.ratelimit.spring.internal.rule.UserResolver;
 import java.security.Principal;
 import java.util.HashMap;
@@ -118,6 +118,16 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     }
 
     @Override
+    public @Nullable Object attribute(String name) {
+        return attributes().get(name);
+    }
+
+    private Map<String, Object> attributes() {
+        ServerWebExchange latest = exchange;
+        return latest == null ? Map.of() : latest.getAttributes();
+    }
+
+    @Override
     public @Nullable IpAddress address() {
         return address.get();
     }
@@ -138,7 +148,12 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
         Map<String, String> firstValues = new LinkedCaseInsensitiveMap<>();
         firstValues.putAll(request.getHeaders().toSingleValueMap());
         return new RequestSnapshot(
-                firstValues, request.getQueryParams().toSingleValueMap(), address(), countedAddress(), null);
+                firstValues,
+                request.getQueryParams().toSingleValueMap(),
+                attributes(),
+                address(),
+                countedAddress(),
+                null);
     }
 
     @Override
@@ -150,12 +165,12 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
 
     /** The calls that a long stream makes must not pile up until it ends, and its status is known already. */
     @Override
-    public boolean completeWithResponse(RuleResults results) {
+    public boolean completeWithResponse(CallCompletion completion) {
         if (response.isCommitted()) {
-            results.complete(Ending.FINISHED, status(), null);
+            completion.complete(Ending.FINISHED, status(), null);
             return true;
         }
-        return super.completeWithResponse(results);
+        return super.completeWithResponse(completion);
     }
 
     int status() {

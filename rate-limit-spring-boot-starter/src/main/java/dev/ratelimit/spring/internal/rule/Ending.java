@@ -5,7 +5,5 @@ public enum Ending {
     /** It ran to its end, with a result or an exception. */
     FINISHED,
     /** Its client disconnected, or its subscriber cancelled, while it ran. */
-    DISCONNECTED,
-    /** It was interrupted or cancelled before it ran, for example while it was held. */
-    NEVER_STARTED
+    DISCONNECTED
 }

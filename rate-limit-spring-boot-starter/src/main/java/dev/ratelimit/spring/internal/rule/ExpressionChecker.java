@@ -26,7 +26,7 @@ final class ExpressionChecker {
 
     private static final Set<String> PROPERTIES = Set.of("request", "exchange", "ip", "principal", "authentication");
 
-    private static final Set<String> FUNCTIONS = Set.of("header", "param", "from", "hasRole");
+    private static final Set<String> FUNCTIONS = Set.of("header", "param", "attribute", "from", "hasRole");
     private static final Set<String> USER_NAMES = Set.of(
             "principal",
             "authentication",
@@ -94,6 +94,10 @@ final class ExpressionChecker {
             inputs.add(Input.REQUEST);
         } else if (onRoot && name.equals(USERNAME)) {
             inputs.add(Input.USERNAME);
+        } else if (onRoot && name.equals("result")) {
+            inputs.add(Input.RESULT);
+        } else if (onRoot && RESULT_PROPERTIES.contains(name) && !name.equals("exception")) {
+            inputs.add(Input.RESPONSE);
         }
         if (onRoot && name.equals("exchange") && !beans.containsBean("webHandler")) {
             throw invalid("'exchange' exists only in a WebFlux application", "Use request instead");
@@ -101,8 +105,9 @@ final class ExpressionChecker {
         if (onRoot && !rootHasIt) {
             throw invalid(
                     "'" + name + "' is unknown",
-                    "Use request, ip, principal, authentication, header('…'), param('…'), from('…'), hasRole('…'),"
-                            + " @bean or #variable. In refund-when there are also status, response and exception,"
+                    "Use request, ip, principal, authentication, header('…'), param('…'), attribute('…'),"
+                            + " from('…'), hasRole('…'), @bean or #variable. In refund-when and actual-cost there are"
+                            + " also status, response, exception and result,"
                             + " and with failed-logins there is username."
                             + " A key may also be client or global, and fixed text needs 'quotes'");
         }

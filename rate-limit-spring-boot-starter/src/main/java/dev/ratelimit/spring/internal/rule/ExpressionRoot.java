@@ -59,6 +59,10 @@ public final class ExpressionRoot {
         return request == null ? null : forKey(RequestView.Part.PARAMETER, name, request.param(name));
     }
 
+    public @Nullable Object attribute(String name) {
+        return request == null ? null : request.attribute(name);
+    }
+
     public boolean from(String range) {
         IpAddress address = request == null ? null : request.address();
         return address != null && RANGES.get(range, IpRange::parse).contains(address);

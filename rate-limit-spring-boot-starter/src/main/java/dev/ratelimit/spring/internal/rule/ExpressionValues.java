@@ -13,6 +13,7 @@ import org.springframework.util.ClassUtils;
 final class ExpressionValues {
 
     static final long NEVER_FITS = Long.MAX_VALUE;
+    static final long KEEPS_ESTIMATE = -1;
 
     /** The types for which equal values always have equal text. */
     private static final List<Class<?>> KEY_TYPES = List.of(
@@ -60,21 +61,31 @@ final class ExpressionValues {
     }
 
     static long cost(@Nullable Object value) {
+        return Math.max(amount(value, 1, NEVER_FITS), 1);
+    }
+
+    static long actualCost(@Nullable Object value) {
+        return amount(value, KEEPS_ESTIMATE, KEEPS_ESTIMATE);
+    }
+
+    /** Rounds up. A negative or overlong number is invalid. */
+    private static long amount(@Nullable Object value, long ifAbsent, long ifInvalid) {
         if (value != null && !(value instanceof Number) && !(value instanceof CharSequence)) {
             throw new WrongType(value, "a cost");
         }
         String text = value == null ? "" : value.toString().strip();
-        if (text.length() > LONGEST_NUMBER) {
-            return NEVER_FITS;
+        if (text.isEmpty() || text.length() > LONGEST_NUMBER) {
+            return text.isEmpty() ? ifAbsent : ifInvalid;
         }
-        BigDecimal cost = text.isEmpty() ? BigDecimal.ONE : new BigDecimal(text);
+        BigDecimal cost = new BigDecimal(text);
+        if (cost.signum() <= 0) {
+            return cost.signum() == 0 ? 0 : ifInvalid;
+        }
         // Bounded before it is rounded, since rounding 1e999999999 would take for ever.
-        return cost.signum() < 0
-                ? NEVER_FITS
-                : cost.max(BigDecimal.ONE)
-                        .min(LARGEST_COST)
-                        .setScale(0, RoundingMode.CEILING)
-                        .longValue();
+        return cost.max(BigDecimal.ONE)
+                .min(LARGEST_COST)
+                .setScale(0, RoundingMode.CEILING)
+                .longValue();
     }
 
     static boolean condition(@Nullable Object value) {

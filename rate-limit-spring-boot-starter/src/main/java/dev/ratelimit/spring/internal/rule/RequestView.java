@@ -26,6 +26,9 @@ public interface RequestView {
     @Nullable
     String param(String name);
 
+    @Nullable
+    Object attribute(String name);
+
     /** One spelling for all the texts that the handler reads as the same value, such as "7" for "07" and a long. */
     default String asHandlerReads(Part part, String name, String text) {
         return text;

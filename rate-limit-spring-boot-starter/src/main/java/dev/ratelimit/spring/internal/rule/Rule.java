@@ -30,6 +30,7 @@ public final class Rule {
     private final @Nullable RuleExpression cost;
     private final @Nullable RuleExpression when;
     private final @Nullable RuleExpression refundWhen;
+    private final @Nullable RuleExpression actualCost;
     private final @Nullable RuleExpression plan;
 
     Rule(
@@ -63,10 +64,29 @@ public final class Rule {
         refundWhen = definition.refundWhen() == null
                 ? null
                 : parser.parse(definition.refundWhen(), scope, ExpressionChecker.RESULT_PROPERTIES);
-        if (definition.refundWhen() != null && limiter.policy().algorithm() == Algorithm.LEAKY_BUCKET) {
+        actualCost = definition.actualCost() == null
+                ? null
+                : parser.parse(definition.actualCost(), scope, ExpressionChecker.RESULT_PROPERTIES);
+        checkSettlement(definition, limiter.policy().algorithm());
+    }
+
+    private static void checkSettlement(RuleDefinition definition, Algorithm algorithm) {
+        Setting settlement = definition.actualCost() != null ? definition.actualCost() : definition.refundWhen();
+        if (settlement == null) {
+            return;
+        }
+        if (definition.actualCost() != null && definition.refundWhen() != null) {
             throw new InvalidRateLimitConfigurationException(
-                    definition.refundWhen().location(),
-                    "the leaky bucket has no refunds",
+                    settlement.location(),
+                    "it conflicts with " + definition.refundWhen().location() + ", since a call is settled only once",
+                    "Keep the actual cost, and have it yield 0 for a refund");
+        }
+        if (algorithm == Algorithm.LEAKY_BUCKET || algorithm == Algorithm.CONCURRENCY) {
+            throw new InvalidRateLimitConfigurationException(
+                    settlement.location(),
+                    algorithm == Algorithm.LEAKY_BUCKET
+                            ? "the leaky bucket has no refunds"
+                            : "under concurrency, a call frees all its slots when it ends",
                     "Remove it, or choose another algorithm");
         }
     }
@@ -114,7 +134,8 @@ public final class Rule {
     }
 
     private Stream<RuleExpression> expressions() {
-        return Stream.of(key, cost, when, refundWhen, hasPlans() ? plan : null).filter(Objects::nonNull);
+        return Stream.of(key, cost, when, refundWhen, actualCost, hasPlans() ? plan : null)
+                .filter(Objects::nonNull);
     }
 
     private boolean hasPlans() {
@@ -171,11 +192,41 @@ public final class Rule {
                 : cost.evaluate(root, this, ExpressionValues::cost, ExpressionValues.NEVER_FITS);
     }
 
-    boolean mayRefund() {
-        return refundWhen != null;
+    /** Whether it has anything to do when a call ends. */
+    boolean needsCompletion() {
+        return settles() || holdsSlots();
     }
 
-    boolean refunds(ExpressionRoot root) {
-        return refundWhen != null && refundWhen.evaluate(root, this, ExpressionValues::condition, false);
+    boolean settles() {
+        return refundWhen != null || actualCost != null;
+    }
+
+    boolean holdsSlots() {
+        return policy().algorithm() == Algorithm.CONCURRENCY;
+    }
+
+    public boolean usesResult() {
+        return expressions().anyMatch(expression -> expression.uses(Input.RESULT));
+    }
+
+    /** Whether its actual cost is known as soon as the method has ended, whatever happens to the request. */
+    boolean settlesWithMethod() {
+        return actualCost != null && !actualCost.uses(Input.RESPONSE) && !actualCost.uses(Input.REQUEST);
+    }
+
+    /** What a call that has ended costs in the end. After a disconnect it is never less, or hanging up would make work free. */
+    long finalCost(ExpressionRoot root, long estimate, Ending ending) {
+        if (holdsSlots()) {
+            return 0;
+        }
+        if (actualCost != null) {
+            long actual =
+                    actualCost.evaluate(root, this, ExpressionValues::actualCost, ExpressionValues.KEEPS_ESTIMATE);
+            return actual < 0 || (ending == Ending.DISCONNECTED && actual < estimate) ? estimate : actual;
+        }
+        boolean refunds = ending == Ending.FINISHED
+                && refundWhen != null
+                && refundWhen.evaluate(root, this, ExpressionValues::condition, false);
+        return refunds ? 0 : estimate;
     }
 }

@@ -17,12 +17,15 @@ public final class RuleClaims {
 
     private final ExpressionRoot root;
     private final List<Rule> rules;
+    private final long[] costs;
     private final List<Claim> claims;
     private final Set<WaitPermits.Holder> holders;
 
-    RuleClaims(ExpressionRoot root, List<Rule> rules, List<Claim> claims, Set<WaitPermits.Holder> holders) {
+    RuleClaims(
+            ExpressionRoot root, List<Rule> rules, long[] costs, List<Claim> claims, Set<WaitPermits.Holder> holders) {
         this.root = root;
         this.rules = rules;
+        this.costs = costs;
         this.claims = claims;
         this.holders = holders;
     }
@@ -41,7 +44,7 @@ public final class RuleClaims {
         List<Claim> immediate = claims.stream()
                 .map(claim -> claim.mayWait() ? claim.withoutWaiting() : claim)
                 .toList();
-        return new RuleClaims(root, rules, immediate, Set.of());
+        return new RuleClaims(root, rules, costs, immediate, Set.of());
     }
 
     /** The same claims, with a cost that could never fit lowered to the capacity. See {@link #chargeAboveCapacity}. */
@@ -57,14 +60,14 @@ public final class RuleClaims {
                                 requireNonNull(rule.key(root)), limiter.policy().capacity()));
             }
         }
-        return new RuleClaims(root, rules, capped, holders);
+        return new RuleClaims(root, rules, costs, capped, holders);
     }
 
     /** Charges the part of each cost that {@link #cappedAtCapacity} left out. */
     public void chargeAboveCapacity() {
         for (Rule rule : rules) {
             long rest = aboveCapacity(rule);
-            if (rest > 0) {
+            if (rest > 0 && !rule.holdsSlots()) {
                 rule.limiter(root).charge(requireNonNull(rule.key(root)), rest);
             }
         }
@@ -78,10 +81,11 @@ public final class RuleClaims {
     }
 
     public RuleResults tryAcquire(RateLimiters limiters) {
-        return new RuleResults(root, rules, limiters.tryAcquireAll(claims));
+        return new RuleResults(root, rules, costs, limiters.tryAcquireAll(claims));
     }
 
     public CompletableFuture<RuleResults> tryAcquireAsync(RateLimiters limiters) {
-        return limiters.tryAcquireAllAsync(claims).thenApply(decisions -> new RuleResults(root, rules, decisions));
+        return limiters.tryAcquireAllAsync(claims)
+                .thenApply(decisions -> new RuleResults(root, rules, costs, decisions));
     }
 }

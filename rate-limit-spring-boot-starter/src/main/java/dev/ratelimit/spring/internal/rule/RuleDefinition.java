@@ -9,18 +9,24 @@ public record RuleDefinition(
         @Nullable Setting cost,
         @Nullable Setting when,
         @Nullable Setting refundWhen,
+        @Nullable Setting actualCost,
         Set<HeaderFamily> headers,
         boolean failedLogins,
         boolean outbound) {
 
     /** Replaces the settings that an annotation states, and keeps the others. */
     public RuleDefinition overriddenBy(
-            @Nullable Setting key, @Nullable Setting cost, @Nullable Setting when, @Nullable Setting refundWhen) {
+            @Nullable Setting key,
+            @Nullable Setting cost,
+            @Nullable Setting when,
+            @Nullable Setting refundWhen,
+            @Nullable Setting actualCost) {
         return new RuleDefinition(
                 key != null ? key : this.key,
                 cost != null ? cost : this.cost,
                 when != null ? when : this.when,
                 refundWhen != null ? refundWhen : this.refundWhen,
+                actualCost != null ? actualCost : this.actualCost,
                 headers,
                 failedLogins,
                 outbound);

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.Claim;
 import dev.ratelimit.core.Keys;
+import dev.ratelimit.core.RateLimiter;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -44,6 +45,7 @@ public final class RuleEvaluator {
         }
         List<Rule> applied = new ArrayList<>(rules.size());
         List<Claim> claims = new ArrayList<>(rules.size());
+        long[] costs = new long[rules.size()];
         Set<WaitPermits.Holder> holders = Set.of();
 
         for (Rule rule : rules) {
@@ -54,18 +56,21 @@ public final class RuleEvaluator {
             if (key == null) {
                 continue;
             }
-            if (rule.mayRefund()) {
-                root.user(); // the security context will be gone when refund-when is evaluated
+            if (rule.settles()) {
+                root.user(); // the security context will be gone when the call is settled
             }
-            Claim claim = rule.limiter(root).claim(key, rule.cost(root));
+            RateLimiter limiter = rule.limiter(root);
+            long cost = rule.cost(root);
+            Claim claim = limiter.claim(key, cost);
             if (claim.mayWait()) {
                 holders = new HashSet<>(holders);
                 addHolders(holders, rule, key, root);
             }
+            costs[applied.size()] = cost;
             applied.add(rule);
             claims.add(claim);
         }
-        return claims.isEmpty() ? null : new RuleClaims(root, applied, claims, holders);
+        return claims.isEmpty() ? null : new RuleClaims(root, applied, costs, claims, holders);
     }
 
     private static void addHolders(Set<WaitPermits.Holder> holders, Rule rule, String key, ExpressionRoot root) {

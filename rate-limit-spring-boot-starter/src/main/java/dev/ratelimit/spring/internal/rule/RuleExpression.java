@@ -20,6 +20,8 @@ final class RuleExpression {
         USER,
         USERNAME,
         REQUEST,
+        RESPONSE,
+        RESULT,
         VARIABLE
     }
 

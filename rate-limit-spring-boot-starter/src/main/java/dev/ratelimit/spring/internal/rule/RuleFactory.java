@@ -29,7 +29,7 @@ public final class RuleFactory {
         this.limiters = limiters;
         this.configured = configured;
         parser = new RuleExpressionParser(beans);
-        defaults = new RuleDefinition(null, null, null, null, headers, false, false);
+        defaults = new RuleDefinition(null, null, null, null, null, headers, false, false);
         this.plan = plan == null ? null : parser.parse(plan, VariableScope.NONE, Set.of());
         // This reports a wrong expression even in a policy that nothing uses yet.
         configured.forEach((name, definition) -> create(name, name, definition, VariableScope.UNKNOWN));
@@ -60,7 +60,7 @@ public final class RuleFactory {
                     "its key, plan or condition needs the user, but nobody has logged in yet when a password is checked",
                     "Use ip, username or the request instead");
         }
-        if (rule.mayRefund()) {
+        if (rule.needsCompletion()) {
             anyNeedsCompletion = true;
         }
         return rule;

@@ -8,14 +8,11 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The rules that applied to one call, each with its decision. */
 public final class RuleResults {
 
-    private static final int HTTP_TOO_MANY_REQUESTS = 429;
     private static final Duration NEVER = ChronoUnit.FOREVER.getDuration();
 
     /** Orders decisions by how long the client must wait. A cost that can never fit comes last. */
@@ -24,16 +21,20 @@ public final class RuleResults {
 
     private final ExpressionRoot root;
     private final List<Rule> rules;
+    private final long[] costs;
     private final List<Decision> decisions;
-    private final AtomicBoolean completed = new AtomicBoolean();
-    private volatile @Nullable Object methodResult;
-    private volatile @Nullable Throwable methodException;
-    private volatile boolean methodHasEnded;
+    private final @Nullable CallCompletion completion;
 
-    RuleResults(ExpressionRoot root, List<Rule> rules, List<Decision> decisions) {
+    RuleResults(ExpressionRoot root, List<Rule> rules, long[] costs, List<Decision> decisions) {
         this.root = root;
         this.rules = rules;
+        this.costs = costs;
         this.decisions = decisions;
+        boolean needed = false;
+        for (Rule rule : rules) {
+            needed |= rule.needsCompletion();
+        }
+        completion = needed ? new CallCompletion(root, rules, costs, decisions) : null;
     }
 
     public boolean allowed() {
@@ -78,58 +79,16 @@ public final class RuleResults {
         abandon();
         List<Decision> refused = new ArrayList<>(decisions);
         Collections.replaceAll(refused, slowest(), refusal);
-        return new RuleResults(root, rules, refused);
+        return new RuleResults(root, rules, costs, refused);
     }
 
-    /** Completes a call that will never run. */
+    /** Refunds a call that will never run. */
     public void abandon() {
-        complete(Ending.NEVER_STARTED, HTTP_TOO_MANY_REQUESTS, null);
+        decisions.forEach(decision -> decision.settle(0));
     }
 
-    /** Whether {@link #complete} has anything to do. */
-    public boolean needsCompletion() {
-        for (Rule rule : rules) {
-            if (rule.mayRefund()) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    public void setMethodResult(@Nullable Object result) {
-        methodResult = result;
-    }
-
-    /** Makes {@code exception} in expressions the method's own, whatever goes on to happen to the request. */
-    public void setMethodException(@Nullable Throwable thrown) {
-        methodException = thrown;
-        methodHasEnded = true;
-    }
-
-    /** For a call that has outlived its request, which the server may already have reused. */
-    public void forgetRequest() {
-        root.forgetRequest();
-    }
-
-    /**
-     * The last step of a call, however it has ended. Only the first call has an effect. It may run on an event loop.
-     *
-     * <p>A call that finished is refunded where {@code refund-when} is true, and one that never started is refunded in
-     * full. After a disconnect nothing is, or a client could get work for free by hanging up.
-     */
-    public void complete(Ending ending, int status, @Nullable Throwable exception) {
-        if (completed.getAndSet(true)) {
-            return;
-        }
-        root.setResult(status, methodResult, methodHasEnded ? methodException : exception);
-        refund(rule -> ending == Ending.NEVER_STARTED || (ending == Ending.FINISHED && rule.refunds(root)));
-    }
-
-    private void refund(Predicate<Rule> which) {
-        for (int i = 0; i < rules.size(); i++) {
-            if (which.test(rules.get(i))) {
-                decisions.get(i).settle(0);
-            }
-        }
+    /** Null if there is nothing to do when the call ends. */
+    public @Nullable CallCompletion completion() {
+        return completion;
     }
 }

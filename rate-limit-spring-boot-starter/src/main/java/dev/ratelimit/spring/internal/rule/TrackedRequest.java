@@ -3,7 +3,7 @@ package dev.ratelimit.spring.internal.rule;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A request that keeps track of the decisions made for it, for its response headers and its refunds. */
+/** A request that keeps track of the decisions made for it, for its response headers and the ends of its calls. */
 public interface TrackedRequest extends RequestView {
 
     /** Leaves out the rules whose policy this request was charged before an async, error or forward dispatch. */
@@ -14,6 +14,6 @@ public interface TrackedRequest extends RequestView {
     /** Remembers the results. If they are advertised, this also writes them to the response's headers. */
     void record(RuleResults results, boolean advertised);
 
-    /** Completes the results when the response ends, or now if it has. Returns false if its end cannot be observed. */
-    boolean completeWithResponse(RuleResults results);
+    /** Completes a call when the response ends, or now if it has. Returns false if its end cannot be observed. */
+    boolean completeWithResponse(CallCompletion completion);
 }

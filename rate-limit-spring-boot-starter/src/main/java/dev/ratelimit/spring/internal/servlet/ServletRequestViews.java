@@ -16,6 +16,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.security.Principal;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -110,6 +111,11 @@ public final class ServletRequestViews implements RequestView.Source {
         }
 
         @Override
+        public @Nullable Object attribute(String name) {
+            return request.getAttribute(name);
+        }
+
+        @Override
         public @Nullable IpAddress address() {
             return resolver.resolve(request);
         }
@@ -128,8 +134,11 @@ public final class ServletRequestViews implements RequestView.Source {
         public RequestSnapshot snapshot() {
             Map<String, String> firstValues = new LinkedCaseInsensitiveMap<>();
             Collections.list(request.getHeaderNames()).forEach(name -> firstValues.put(name, request.getHeader(name)));
+            Map<String, Object> attributes = new HashMap<>();
+            Collections.list(request.getAttributeNames())
+                    .forEach(name -> attributes.compute(name, (key, none) -> attribute(name)));
             return new RequestSnapshot(
-                    firstValues, FormRequest.queryOf(request), address(), countedAddress(), principal());
+                    firstValues, FormRequest.queryOf(request), attributes, address(), countedAddress(), principal());
         }
 
         @Override

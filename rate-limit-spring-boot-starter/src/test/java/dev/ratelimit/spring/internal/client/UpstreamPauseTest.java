@@ -1,15 +1,15 @@
 package dev.ratelimit.spring.internal.client;
 
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import java.time.Instant;
-import java.util.stream.Stream;
-import java.time.Duration;
-import static java.time.Duration.ofSeconds;
-import static java.time.Duration.ofMillis;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import org.springframework.http.HttpHeaders;
 
 class UpstreamPauseTest {
@@ -54,12 +54,15 @@ class UpstreamPauseTest {
     @Test
     void whatRunningCallsWillUseDoesNotRemain() {
         HttpHeaders headers = headersOf("X-RateLimit-Remaining: 3 + X-RateLimit-Reset: 30");
-        assertThat(Stream.of(2, 3).map(running -> UpstreamPause.of(200, headers, running, NOW))).containsExactly(Duration.ZERO, ofSeconds(30));
+        assertThat(Stream.of(2, 3).map(running -> UpstreamPause.of(200, headers, running, NOW)))
+                .containsExactly(Duration.ZERO, ofSeconds(30));
     }
 
     private static HttpHeaders headersOf(String lines) {
         HttpHeaders headers = new HttpHeaders();
-        Stream.of(lines.split(" \\+ ")).map(line -> line.split(": ", 2)).forEach(header -> headers.add(header[0], header[1]));
+        Stream.of(lines.split(" \\+ "))
+                .map(line -> line.split(": ", 2))
+                .forEach(header -> headers.add(header[0], header[1]));
         return headers;
     }
 }
