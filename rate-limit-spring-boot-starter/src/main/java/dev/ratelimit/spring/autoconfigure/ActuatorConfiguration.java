@@ -4,6 +4,7 @@ import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.spring.internal.actuate.RateLimitEndpoint;
 import dev.ratelimit.spring.internal.actuate.RateLimitMetrics;
 import dev.ratelimit.spring.internal.actuate.RedisCallTimer;
+import dev.ratelimit.spring.internal.actuate.UnknownFieldCheck;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
@@ -33,6 +34,11 @@ final class ActuatorConfiguration {
         @ConditionalOnAvailableEndpoint
         RateLimitEndpoint endpoint(RateLimiters limiters) {
             return new RateLimitEndpoint(limiters);
+        }
+
+        @Bean("dev.ratelimit.unknownFieldCheck")
+        UnknownFieldCheck unknownFieldCheck() {
+            return new UnknownFieldCheck();
         }
     }
 }

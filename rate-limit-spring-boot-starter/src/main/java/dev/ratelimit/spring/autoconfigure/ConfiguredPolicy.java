@@ -22,7 +22,8 @@ import org.springframework.util.ClassUtils;
 /** A validated entry of {@code rate-limit.policies}. */
 record ConfiguredPolicy(String location, PolicyProperties properties, Policy policy, RuleDefinition definition) {
 
-    static ConfiguredPolicy of(String name, PolicyProperties properties, RateLimitProperties global) {
+    static ConfiguredPolicy of(
+            String name, PolicyProperties properties, RateLimitProperties global, QuotaResolverBeans resolvers) {
         String location = "rate-limit.policies." + name;
         checkPaths(location, properties, global);
         boolean outbound = OutboundPolicies.check(location, properties);
@@ -49,6 +50,8 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
         }
         ifSet(properties.tolerance(), builder::tolerance);
         ifSet(properties.onFailure(), builder::onFailure);
+        ifSet(properties.quotaResolver(), bean -> builder.quotaResolver(resolvers.named(bean.strip())));
+        ifSet(properties.ban(), ban -> addBan(builder, location + ".ban", ban));
         long baseLimit = RuleFactory.buildPolicy(location, builder).limit();
         if (properties.failedLogins()) {
             checkFailedLogins(location, properties, RuleFactory.buildPolicy(location, builder));
@@ -57,6 +60,10 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
                 .plans()
                 .forEach((plan, quota) -> addPlan(builder, location + ".plans." + plan, plan, quota, baseLimit));
         return new ConfiguredPolicy(location, properties, RuleFactory.buildPolicy(location, builder), definition);
+    }
+
+    void checkResolver(QuotaResolverBeans resolvers) {
+        ifSet(properties.quotaResolver(), bean -> resolvers.check(location + ".quota-resolver", bean.strip()));
     }
 
     boolean hasPaths() {
@@ -141,6 +148,24 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
         }
     }
 
+    private static void addBan(Policy.Builder builder, String location, PolicyProperties.Ban ban) {
+        if (ban.after() == null || ban.within() == null || ban.duration() == null) {
+            throw new InvalidRateLimitConfigurationException(
+                    location,
+                    "it needs after, within and duration",
+                    "Write it like { after: 200, within: 1m, duration: 15m }");
+        }
+        long after = whole(location + ".after", ban.after());
+        if (after != (int) after) {
+            throw new InvalidRateLimitConfigurationException(
+                    location + ".after", after + " is out of range", "Set a value from 1 to 100000");
+        }
+        builder.ban(
+                (int) after,
+                Durations.parse(location + ".within", ban.within()),
+                Durations.parse(location + ".duration", ban.duration()));
+    }
+
     /** YAML reads 1.000 as the number 1.0, but in many countries it means a thousand. */
     private static void rejectGroupingDot(String location, String number) {
         if (number.matches("[1-9]\\d{0,2}\\.0+")) {
@@ -159,7 +184,7 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
         } catch (ArithmeticException e) {
             throw new InvalidRateLimitConfigurationException(
                     location,
-                    amount + " is not a whole number from 1 to 10^12",
+                    amount + " is not a whole number from 0 to 10^12",
                     "For a slower rate, lengthen the period");
         }
     }

@@ -22,8 +22,8 @@ final class PolicyEnvironmentVariables {
 
     private static final Pattern OURS = Pattern.compile("RATE_?LIMIT_POLICIES_(.*)", Pattern.CASE_INSENSITIVE);
     private static final Pattern SETTING =
-            Pattern.compile("(?<policy>.+?)_(?:plans_(?<plan>.+?)_)?(?<setting>unlimited|" + settingNames()
-                    + ")(?:_(?<index>\\d+)_?)?");
+            Pattern.compile("(?<policy>.+?)_(?:plans_(?<plan>.+?)_)?(?<setting>ban_(?:after|within|duration)|unlimited|"
+                    + settingNames() + ")(?:_(?<index>\\d+)_?)?");
 
     private PolicyEnvironmentVariables() {}
 
@@ -52,8 +52,8 @@ final class PolicyEnvironmentVariables {
         }
         String plan = parts.group("plan") == null ? "" : ".plans." + parts.group("plan");
         String index = parts.group("index") == null ? "" : "[" + parts.group("index") + "]";
-        return ("rate-limit.policies." + parts.group("policy") + plan + "." + parts.group("setting") + index)
-                .replace('_', '-');
+        String setting = parts.group("setting").replace("ban_", "ban.");
+        return ("rate-limit.policies." + parts.group("policy") + plan + "." + setting + index).replace('_', '-');
     }
 
     private static String settingNames() {

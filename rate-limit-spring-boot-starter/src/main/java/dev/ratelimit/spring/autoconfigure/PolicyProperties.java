@@ -14,7 +14,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * The settings under {@code rate-limit.policies.<name>}. Amounts are decimals so that a fraction can be reported.
  * Binding it to a whole number would silently cut it off.
  *
- * @param limit How many requests, or how much cost, each key may use in one period.
+ * @param limit How many requests, or how much cost, each key may use in one period. 0 refuses everything.
  * @param period Period of the limit, with a unit: 500ms, 1m, 1d.
  * @param algorithm Algorithm of this policy. Defaults to rate-limit.algorithm.
  * @param burst Capacity of the bucket, which is how much a key may use at once. Defaults to the limit.
@@ -34,6 +34,8 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param refundWhen Expression for whether to refund the cost. It is evaluated when the call ends.
  * @param actualCost Expression for the real cost, which replaces the cost when the call ends.
  * @param plans Limits for each of the plans that rate-limit.plan can return.
+ * @param quotaResolver Name of a QuotaResolver bean that knows each customer's own limit.
+ * @param ban When to block a key that this policy keeps refusing.
  * @param shadow Whether to only count requests, without refusing or delaying them and without sending headers.
  * @param headers Families of response headers to send. Defaults to rate-limit.headers.
  * @param tolerance Fraction by which this policy may be exceeded on Redis. Defaults to rate-limit.redis.tolerance.
@@ -57,6 +59,8 @@ public record PolicyProperties(
         @Nullable String refundWhen,
         @Nullable String actualCost,
         @DefaultValue Map<String, Plan> plans,
+        @Nullable String quotaResolver,
+        @Nullable Ban ban,
         boolean shadow,
         @Nullable Set<HeaderFamily> headers,
         @Nullable Double tolerance,
@@ -70,4 +74,16 @@ public record PolicyProperties(
      * @param unlimited Whether nothing is counted under this plan.
      */
     public record Plan(@Nullable BigDecimal limit, @Nullable BigDecimal burst, boolean unlimited) {}
+
+    /**
+     * The settings under {@code ban}.
+     *
+     * @param after Number of refusals that starts a ban.
+     * @param within Time in which the refusals must occur, with a unit.
+     * @param duration How long the ban lasts, with a unit.
+     */
+    public record Ban(
+            @Nullable BigDecimal after,
+            @Nullable String within,
+            @Nullable String duration) {}
 }

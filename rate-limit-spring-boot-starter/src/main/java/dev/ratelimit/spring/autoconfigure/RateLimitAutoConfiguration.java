@@ -29,6 +29,7 @@ import java.util.stream.Collectors;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
@@ -81,8 +82,8 @@ public final class RateLimitAutoConfiguration {
     }
 
     @Bean("dev.ratelimit.settings")
-    Settings settings(RateLimitProperties properties, Environment environment) {
-        return new Settings(properties, environment);
+    Settings settings(RateLimitProperties properties, Environment environment, ListableBeanFactory beans) {
+        return new Settings(properties, environment, new QuotaResolverBeans(beans));
     }
 
     @Bean("dev.ratelimit.rateLimiters")
@@ -92,7 +93,7 @@ public final class RateLimitAutoConfiguration {
             ObjectProvider<TimeSource> time,
             ObjectProvider<RedisStoreLifecycle> redis,
             RedisCallTimer redisCallTimer) {
-        RateLimiters.Builder builder = RateLimiters.builder();
+        RateLimiters.Builder builder = RateLimiters.builder().quotaRefresh(settings.quotaRefresh());
         time.ifAvailable(builder::timeSource);
         Optional.ofNullable(settings.properties.local().maxSize())
                 .map(DataSize::toBytes)

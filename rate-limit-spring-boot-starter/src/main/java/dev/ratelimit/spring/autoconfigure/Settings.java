@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNullElseGet;
 
 import dev.ratelimit.core.internal.distributed.DistributedSettings;
 import dev.ratelimit.spring.internal.http.ProxySettings;
+import dev.ratelimit.spring.internal.rule.Durations;
 import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -22,14 +24,16 @@ final class Settings {
     private final ProxySettings proxies;
 
     private final Environment environment;
+    private final QuotaResolverBeans resolvers;
 
-    Settings(RateLimitProperties properties, Environment environment) {
+    Settings(RateLimitProperties properties, Environment environment, QuotaResolverBeans resolvers) {
         this.properties = properties;
+        this.resolvers = resolvers;
         this.environment = environment;
         ConfiguredPolicy.checkHeaders("rate-limit.headers", properties.headers());
         properties.policies().forEach((name, policy) -> {
             if (!isEnvironmentsSpellingOfAnother(name)) {
-                policies.add(ConfiguredPolicy.of(name, policy, properties));
+                policies.add(ConfiguredPolicy.of(name, policy, properties, resolvers));
             }
         });
         proxies = ProxyProperties.read(properties, environment);
@@ -38,6 +42,11 @@ final class Settings {
                 properties.ipv6Prefix(),
                 properties.ipv6Prefix() >= 1 && properties.ipv6Prefix() <= 128,
                 "from 1 to 128");
+        require(
+                "quota-refresh",
+                properties.quotaRefresh(),
+                quotaRefresh().toMillis() >= 1 && quotaRefresh().compareTo(Duration.ofDays(366)) <= 0,
+                "from 1ms to 366d");
         require("max-waiting", maxWaiting(), maxWaiting() >= 0, "of 0 or more");
         DataSize maxSize = requireNonNullElse(properties.local().maxSize(), SMALLEST_MAX_SIZE);
         require("local.max-size", maxSize, maxSize.compareTo(SMALLEST_MAX_SIZE) >= 0, "of 16KB or more, with its unit");
@@ -50,6 +59,15 @@ final class Settings {
     private boolean isEnvironmentsSpellingOfAnother(String name) {
         return properties.policies().keySet().stream()
                 .anyMatch(other -> !other.equals(name) && other.replace("-", "").equals(name));
+    }
+
+    /** To be called once the application's beans exist. */
+    void checkResolvers() {
+        policies.forEach(policy -> policy.checkResolver(resolvers));
+    }
+
+    Duration quotaRefresh() {
+        return Durations.parse("rate-limit.quota-refresh", properties.quotaRefresh());
     }
 
     ProxySettings proxies() {

@@ -25,6 +25,7 @@ record StartupValidator(Settings settings, RateLimiters limiters, RateLimitAdvis
     @Override
     public void afterSingletonsInstantiated() {
         advisor.checkAllBeans();
+        settings.checkResolvers();
         if (settings.properties.enabled()
                 && settings.usesRedis()
                 && !limiters.status().store().equals("redis")) {

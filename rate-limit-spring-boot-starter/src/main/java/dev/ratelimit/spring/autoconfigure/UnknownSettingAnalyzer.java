@@ -34,6 +34,9 @@ final class UnknownSettingAnalyzer extends AbstractFailureAnalyzer<UnboundConfig
     }
 
     private static Class<?> settingsAround(String name) {
+        if (name.matches("rate-limit\\.policies\\.[^.]+\\.ban\\..*")) {
+            return PolicyProperties.Ban.class;
+        }
         if (name.contains(".policies.")) {
             return name.contains(".plans.") ? PolicyProperties.Plan.class : PolicyProperties.class;
         }

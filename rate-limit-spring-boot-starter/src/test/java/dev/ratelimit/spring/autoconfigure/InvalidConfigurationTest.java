@@ -76,6 +76,13 @@ class InvalidConfigurationTest {
             paths: /a/**/b/** | '/a/**/b/**' | api.paths
             paths: "" | api.paths | empty
             headers: none, ietf | api.headers | none alone
+            quota-resolver: contracts | api.quota-resolver: there is no bean named 'contracts' | Define a bean of type
+            quota-resolver: time | ManualTimeSource, not a QuotaResolver | Define a bean of type
+            ban: {after: 5} | api.ban: it needs after, within and duration | duration: 15m
+            ban: {after: 5, within: 1m, for: 1h} | api.ban.for | are after, within, duration.
+            ban: {after: 5, within: 60, duration: 1h} | api.ban.within: '60' has no unit | 60s
+            ban: {after: 0, within: 1m, duration: 1h} | ban.after is 0 | from 1
+            ban: {after: 5, within: 1m, duration: 1h}; key: global | api.key: it is global | Remove the ban
             """)
     void inAPolicy(String lines, String expected, String alsoExpected, CapturedOutput log) {
         Map<String, String> policy = new HashMap<>(Map.of("paths", "/api/**", "limit", "5", "period", "1m"));
@@ -97,6 +104,8 @@ class InvalidConfigurationTest {
             store=redis; redis.key-prefix=a; redis.tolerance=10 | such as 0.1
             trusted-proxies=10.0.0.0/33 | 10.0.0.0/33
             ipv6-prefix=129 | from 1 to 128
+            quota-refresh=60 | rate-limit.quota-refresh: '60' has no unit
+            quota-refresh=0s | from 1ms to 366d
             client-address-header=CF-Connecting-IP | Set rate-limit.trusted-proxies
             client-address-header=X-Real-IP:; trusted-proxies=private | not the name of a header
             local.max-size=100 | with its unit

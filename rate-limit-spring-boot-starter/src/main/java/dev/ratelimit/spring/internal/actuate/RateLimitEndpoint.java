@@ -1,13 +1,19 @@
 package dev.ratelimit.spring.internal.actuate;
 
-import dev.ratelimit.core.Algorithm;
-import dev.ratelimit.core.Decision;
+import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_BAD_REQUEST;
+import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_NOT_FOUND;
+import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_NO_CONTENT;
+import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE;
+
 import dev.ratelimit.core.Policy;
+import dev.ratelimit.core.Quota;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.StoreStatus;
+import java.time.Duration;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import org.springframework.boot.actuate.endpoint.Access;
@@ -15,11 +21,21 @@ import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;
+import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
+import org.springframework.lang.Nullable;
 
-/** Shows the policies and a client's state, and resets a client if the endpoint allows writes. */
-@Endpoint(id = "ratelimit", defaultAccess = Access.READ_ONLY)
+/**
+ * Shows the policies and a client's state. If writes are allowed, it also resets clients and overrides limits. Its
+ * operations may block, so on WebFlux Boot runs them off the event loop.
+ */
+@Endpoint(id = RateLimitEndpoint.ID, defaultAccess = Access.READ_ONLY)
+@SuppressWarnings("deprecation") // Boot 3.5 knows an optional parameter only by Spring's own annotation
 public class RateLimitEndpoint {
+
+    static final String ID = "ratelimit";
+
+    private static final int STATUS_CONFLICT = 409;
 
     private final RateLimiters limiters;
 
@@ -31,7 +47,11 @@ public class RateLimitEndpoint {
     public Map<String, Object> overview() {
         StoreStatus status = limiters.status();
         Map<String, Object> policies = new LinkedHashMap<>();
-        limiters.policies().forEach(policy -> policies.put(policy.name(), describe(policy)));
+        for (Policy policy : limiters.policies()) {
+            policies.put(
+                    policy.name(),
+                    Descriptions.ofPolicy(policy, limiters.get(policy.name()).overrides()));
+        }
         Map<String, Object> overview = new LinkedHashMap<>();
         overview.put("store", status.store());
         overview.put("state", status.degraded() ? "degraded" : "ok");
@@ -42,61 +62,82 @@ public class RateLimitEndpoint {
     }
 
     @ReadOperation
-    @SuppressWarnings("deprecation") // Boot 3.5 knows an optional parameter only by Spring's own annotation
     public WebEndpointResponse<Map<String, Object>> client(
-            @Selector String policy, String key, @org.springframework.lang.Nullable String plan) {
-        return answer(policy, limiter -> {
-            Decision decision = limiter.forPlan(plan).peek(key);
-            Map<String, Object> state = new LinkedHashMap<>();
-            state.put("unlimited", decision.unlimited());
-            if (!decision.unlimited()) {
-                state.put("capacity", decision.policy().capacity());
-                state.put("remaining", decision.remaining());
-                state.put("retryAfter", decision.retryAfter().orElseThrow().toString());
-                state.put("resetAfter", decision.resetAfter().toString());
-            }
-            return new WebEndpointResponse<>(state);
-        });
+            @Selector String policy, @Nullable String key, @Nullable String plan) {
+        return answer(
+                policy,
+                limiter -> new WebEndpointResponse<>(
+                        Descriptions.ofClient(limiter.forPlan(plan), RequestFields.key(key))));
     }
 
     @DeleteOperation
-    public WebEndpointResponse<Map<String, Object>> reset(@Selector String policy, String key) {
+    public WebEndpointResponse<Map<String, Object>> reset(@Selector String policy, @Nullable String key) {
         return answer(policy, limiter -> {
-            limiter.reset(key);
-            return new WebEndpointResponse<>(WebEndpointResponse.STATUS_NO_CONTENT);
+            limiter.reset(RequestFields.key(key));
+            return new WebEndpointResponse<>(STATUS_NO_CONTENT);
+        });
+    }
+
+    @WriteOperation
+    public WebEndpointResponse<Map<String, Object>> override(
+            @Selector String policy,
+            @Nullable String key,
+            @Nullable String all,
+            @Nullable String limit,
+            @Nullable String burst,
+            @Nullable String unlimited,
+            @Nullable String ttl) {
+        return answer(policy, limiter -> {
+            String onlyKey = RequestFields.keyOrAll(key, all);
+            Quota quota = RequestFields.quota(limit, burst, unlimited);
+            Duration duration = RequestFields.ttl(ttl);
+            try {
+                if (onlyKey == null) {
+                    limiter.overrideAll(quota, duration);
+                } else {
+                    limiter.override(onlyKey, quota, duration);
+                }
+            } catch (IllegalStateException tooMany) {
+                return error(STATUS_CONFLICT, tooMany.getMessage());
+            }
+            return new WebEndpointResponse<>(Descriptions.ofOverride(limiter.policy(), onlyKey, quota, duration));
+        });
+    }
+
+    /** Boot has no fixed segment after a variable one, so {@code resource} stands for the word "override". */
+    @DeleteOperation
+    public WebEndpointResponse<Map<String, Object>> clearOverride(
+            @Selector String policy, @Selector String resource, @Nullable String key, @Nullable String all) {
+        if (!resource.equals("override")) {
+            return new WebEndpointResponse<>(STATUS_NOT_FOUND);
+        }
+        return answer(policy, limiter -> {
+            String onlyKey = RequestFields.keyOrAll(key, all);
+            if (onlyKey == null) {
+                limiter.clearOverrideAll();
+            } else {
+                limiter.clearOverride(onlyKey);
+            }
+            return new WebEndpointResponse<>(STATUS_NO_CONTENT);
         });
     }
 
     private WebEndpointResponse<Map<String, Object>> answer(
             String policy, Function<RateLimiter, WebEndpointResponse<Map<String, Object>>> operation) {
-        if (limiters.policies().stream().noneMatch(known -> known.name().equals(policy))) {
-            return new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND);
+        List<String> names = limiters.policies().stream().map(Policy::name).toList();
+        if (!names.contains(policy)) {
+            return error(STATUS_NOT_FOUND, "There is no such policy. The policies are " + names);
         }
         try {
             return operation.apply(limiters.get(policy));
         } catch (RateLimiterUnavailableException e) {
-            return new WebEndpointResponse<>(WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE);
+            return error(STATUS_SERVICE_UNAVAILABLE, "Redis cannot be reached. Try again when it is back");
+        } catch (IllegalArgumentException e) {
+            return error(STATUS_BAD_REQUEST, e.getMessage());
         }
     }
 
-    private static Map<String, Object> describe(Policy policy) {
-        if (policy.unlimited()) {
-            return Map.of("unlimited", true);
-        }
-        Map<String, Object> plans = new LinkedHashMap<>();
-        policy.plans().forEach((name, plan) -> plans.put(name, describe(plan)));
-        Map<String, Object> description = new LinkedHashMap<>();
-        description.put("algorithm", policy.algorithm().toString());
-        description.put("limit", policy.limit());
-        if (policy.algorithm() != Algorithm.CONCURRENCY) {
-            description.put("period", policy.period().toString());
-        }
-        description.put("capacity", policy.capacity());
-        description.put("maxWait", policy.maxWait().toString());
-        description.put("shadow", policy.shadow());
-        if (!plans.isEmpty()) {
-            description.put("plans", plans);
-        }
-        return description;
+    static WebEndpointResponse<Map<String, Object>> error(int status, @Nullable String problem) {
+        return new WebEndpointResponse<>(Map.of("error", String.valueOf(problem)), status);
     }
 }

@@ -22,7 +22,9 @@ public final class ProblemBodies {
     public static String tooManyRequests(Decision refusal, List<String> violatedPolicies) {
         String detail = refusal.retryAfter().isPresent()
                 ? "The rate limit is used up. Try again after the time in Retry-After."
-                : "The cost of this request can never fit within the rate limit.";
+                : refusal.policy().limit() == 0
+                        ? "The rate limit allows no requests."
+                        : "The cost of this request can never fit within the rate limit.";
         String violated = violatedPolicies.isEmpty()
                 ? ""
                 : ",\"violated-policies\":[\"" + String.join("\",\"", violatedPolicies) + "\"]";

@@ -1,5 +1,7 @@
 package dev.ratelimit.spring.internal.rule;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
 import java.util.EnumSet;
@@ -59,6 +61,12 @@ public final class RuleFactory {
                     "rate-limit.policies." + policy,
                     "its key, plan or condition needs the user, but nobody has logged in yet when a password is checked",
                     "Use ip, username or the request instead");
+        }
+        if (rule.keyKind() == Rule.KeyKind.GLOBAL && rule.policy().ban().isPresent()) {
+            throw new InvalidRateLimitConfigurationException(
+                    requireNonNull(definition.key()).location(),
+                    "it is global, so the ban of the policy '" + policy + "' would lock out everyone",
+                    "Remove the ban, or use a key that tells clients apart");
         }
         if (rule.needsCompletion()) {
             anyNeedsCompletion = true;

@@ -1,0 +1,122 @@
+package dev.ratelimit.spring.internal.actuate;
+
+import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.Keys;
+import dev.ratelimit.core.Overrides;
+import dev.ratelimit.core.Policy;
+import dev.ratelimit.core.Quota;
+import dev.ratelimit.core.RateLimiter;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The bodies of the endpoint's answers. They are maps of plain values, which every JSON library writes alike. */
+final class Descriptions {
+
+    private static final String KEY_SPELLING = "Keys are spelled like user:acme, ip:203.0.113.7,"
+            + " value:acme (for a key expression) or global, and letter case matters.";
+
+    private Descriptions() {}
+
+    static Map<String, Object> ofPolicy(Policy policy, Overrides overrides) {
+        Map<String, Object> description = ofLimits(policy);
+        Map<String, Object> inForce = new LinkedHashMap<>();
+        if (overrides.all() != null) {
+            Map<String, Object> all = ofQuota(overrides.all());
+            all.put("expiresAt", String.valueOf(overrides.allExpiresAt()));
+            inForce.put("all", all);
+        }
+        inForce.put("keys", overrides.keys());
+        description.put("overrides", inForce);
+        return description;
+    }
+
+    private static Map<String, Object> ofLimits(Policy policy) {
+        if (policy.unlimited()) {
+            return ofQuota(Quota.UNLIMITED);
+        }
+        Map<String, Object> plans = new LinkedHashMap<>();
+        policy.plans().forEach((name, plan) -> plans.put(name, ofLimits(plan)));
+        Map<String, Object> description = new LinkedHashMap<>();
+        description.put("algorithm", policy.algorithm().toString());
+        description.put("limit", policy.limit());
+        if (policy.algorithm() != Algorithm.CONCURRENCY) {
+            description.put("period", policy.period().toString());
+        }
+        description.put("capacity", policy.capacity());
+        description.put("maxWait", policy.maxWait().toString());
+        description.put("shadow", policy.shadow());
+        if (!plans.isEmpty()) {
+            description.put("plans", plans);
+        }
+        return description;
+    }
+
+    static Map<String, Object> ofClient(RateLimiter limiter, String key) {
+        Decision decision = limiter.peek(key);
+        Duration blockedFor = limiter.blockedFor(key);
+        Policy policy = decision.policy();
+        Map<String, Object> state = new LinkedHashMap<>();
+        state.put("unlimited", decision.unlimited());
+        state.put("source", policy.source().name().toLowerCase(Locale.ROOT));
+        if (!decision.unlimited()) {
+            if (!policy.unlimited()) { // a block also refuses a key that has no limit
+                state.put("limit", policy.limit());
+                state.put("capacity", policy.capacity());
+            }
+            state.put("remaining", decision.remaining());
+            decision.retryAfter().ifPresent(wait -> {
+                state.put("retryAfter", wait.toString());
+                state.put("resetAfter", decision.resetAfter().toString());
+            });
+        }
+        if (!blockedFor.isZero()) {
+            state.put("blockedFor", blockedFor.toString());
+        }
+        boolean counted = !decision.unlimited() && decision.allowed();
+        if (counted && decision.resetAfter().isZero()) {
+            state.put(
+                    "note",
+                    "No usage is stored for this key. The client is idle, or its key is another. " + KEY_SPELLING);
+        } else if (!counted && decision.retryAfter().map(Duration::isZero).orElse(true)) {
+            noteMissingPrefix(state, key);
+        }
+        return state;
+    }
+
+    /** The answer to a new override. A null key stands for all keys. */
+    static Map<String, Object> ofOverride(Policy policy, @Nullable String key, Quota quota, Duration ttl) {
+        Map<String, Object> description = ofQuota(quota);
+        description.put("ttl", ttl.toString());
+        if (key != null) {
+            noteMissingPrefix(description, key);
+        } else if (!quota.unlimited() && quota.limit() > policy.limit()) {
+            description.put(
+                    "note",
+                    "An override for all keys only lowers limits. The policy's own limit stays " + policy.limit()
+                            + ".");
+        }
+        return description;
+    }
+
+    /** Code may use any key, so one without a prefix is not an error. */
+    private static void noteMissingPrefix(Map<String, Object> description, String key) {
+        if (!key.equals(Keys.GLOBAL) && !key.matches("(?s)(user|ip|value):.*")) {
+            description.put("note", "No filter or annotation uses this key. " + KEY_SPELLING);
+        }
+    }
+
+    private static Map<String, Object> ofQuota(Quota quota) {
+        Map<String, Object> description = new LinkedHashMap<>();
+        if (quota.unlimited()) {
+            description.put("unlimited", true);
+        } else {
+            description.put("limit", quota.limit());
+            quota.burst().ifPresent(burst -> description.put("burst", burst));
+        }
+        return description;
+    }
+}
