@@ -4,7 +4,7 @@ import java.util.Locale;
 
 /** How a policy turns a limit and a period into decisions. */
 public enum Algorithm {
-    /** Counts in windows aligned to the Unix epoch. Up to twice the limit can pass around a boundary. */
+    /** Counts in windows aligned to the Unix epoch or to a calendar. Up to twice the limit can pass around a boundary. */
     FIXED_WINDOW,
     /** Remembers each admission for one period. Exact over any period, at a memory cost that grows with the limit. */
     SLIDING_WINDOW_LOG,

@@ -3,6 +3,7 @@ package dev.ratelimit.core;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.ratelimit.core.QuotaCache.Answer;
+import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.directive.Directive;
 import dev.ratelimit.core.internal.directive.InForce;
@@ -30,8 +31,8 @@ final class ClaimResolver {
         PolicyLimits planned = claim.limits;
         if (planned.isSameForAllKeys() || store instanceof DisabledStore) {
             Outcome known = planned.policy.unlimited() ? Outcome.UNLIMITED : null;
-            return completedFuture(
-                    new ResolvedClaim(planned.policy, requestOf(claim, planned, operation), known, false));
+            return completedFuture(new ResolvedClaim(
+                    planned.policy, requestOf(claim, limitOf(claim, planned), operation), known, false));
         }
         long now = store.directives().now();
         boolean asksResolver = planned.policy.quotaResolver().isPresent();
@@ -50,16 +51,20 @@ final class ClaimResolver {
         PolicyLimits own = ownLimits(claim.limits, inForce, answer);
         PolicyLimits applied = underOverrideForAll(own, inForce, answer);
         Policy policy = applied.policy;
+        Limit limit = answer.isKnown()
+                ? limitOf(claim, applied)
+                : limitOf(claim, applied).asProvisional();
         if (operation == Operation.CHARGE) {
             // Work that has been done counts even if the key is now refused outright.
             PolicyLimits counted = policy.limit() > 0 ? applied : own.policy.limit() > 0 ? own : claim.limits;
             boolean counts = counted.policy.limit() > 0 && !counted.policy.unlimited();
+            Limit charged = limitOf(claim, counted).withCalendar(limit.calendar());
             return new ResolvedClaim(
-                    policy, requestOf(claim, counted, operation), counts ? null : Outcome.UNLIMITED, false);
+                    policy, requestOf(claim, charged, operation), counts ? null : Outcome.UNLIMITED, false);
         }
         boolean bannable = policy.ban().isPresent() && applied == own && claim.waits && !answer.isFallback();
         return new ResolvedClaim(
-                policy, requestOf(claim, applied, operation), knownOutcome(policy, inForce, now), bannable);
+                policy, requestOf(claim, limit, operation), knownOutcome(policy, inForce, now), bannable);
     }
 
     private static PolicyLimits ownLimits(PolicyLimits planned, InForce inForce, Answer answer) {
@@ -96,8 +101,12 @@ final class ClaimResolver {
         return policy.unlimited() ? Outcome.UNLIMITED : null;
     }
 
-    private static CounterRequest requestOf(Claim claim, PolicyLimits limits, Operation operation) {
-        long cost = operation == Operation.CHARGE ? Math.min(claim.cost, limits.limit.maxCharge()) : claim.cost;
-        return new CounterRequest(claim.waits ? limits.limit : limits.limitWithoutWaiting, claim.key, cost);
+    private static Limit limitOf(Claim claim, PolicyLimits limits) {
+        return claim.waits ? limits.limit : limits.limitWithoutWaiting;
+    }
+
+    private static CounterRequest requestOf(Claim claim, Limit limit, Operation operation) {
+        long cost = operation == Operation.CHARGE ? Math.min(claim.cost, limit.maxCharge()) : claim.cost;
+        return new CounterRequest(limit, claim.key, cost);
     }
 }

@@ -79,6 +79,11 @@ public final class Decision {
         return Micros.toInstant(outcome.now() + outcome.resetAfter());
     }
 
+    /** The policy's period at the time of this decision. For a calendar window it is the real length, such as 28 days. */
+    public Duration period() {
+        return limit.calendar() == null ? policy.period() : Micros.toDuration(limit.periodAt(outcome.now()));
+    }
+
     /** How long the caller must wait before it goes ahead. Only a bucket with a {@code maxWait} asks for that. */
     public Duration delay() {
         return allowed && !policy().shadow() ? Micros.toDuration(outcome.delay()) : Duration.ZERO;

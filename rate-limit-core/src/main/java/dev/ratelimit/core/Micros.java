@@ -2,6 +2,7 @@ package dev.ratelimit.core;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.time.Period;
 import java.util.concurrent.TimeUnit;
 
 /** Converts between {@code java.time} and the whole microseconds that the stores count in. */
@@ -35,6 +36,16 @@ final class Micros {
             }
         }
         return micros + "us";
+    }
+
+    /** As configuration would spell it. */
+    static String format(Period period) {
+        long months = period.toTotalMonths();
+        int days = period.getDays();
+        if (months == 0) {
+            return days % 7 == 0 ? days / 7 + "w" : days + "d";
+        }
+        return days != 0 ? period.toString() : months % 12 == 0 ? months / 12 + "y" : months + "mo";
     }
 
     static Instant toInstant(long micros) {

@@ -5,6 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.core.internal.algorithm.ExactMath;
 import java.time.Duration;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.Period;
+import java.time.ZoneId;
+import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Optional;
@@ -22,6 +27,8 @@ public final class Policy {
     private final long limit;
     private final long capacity;
     private final Duration period;
+    private final @Nullable ZoneId zone;
+    private final @Nullable LocalDateTime anchor;
     private final Duration maxWait;
     private final boolean shadow;
     private final boolean unlimited;
@@ -32,11 +39,14 @@ public final class Policy {
     private Policy(Builder settings, Quota quota, QuotaSource source, Map<String, Policy> plans) {
         this.settings = settings;
         name = settings.name;
-        algorithm = settings.algorithm;
+        algorithm = settings.effectiveAlgorithm();
         limit = quota.limit();
         unlimited = quota.unlimited();
         capacity = limit == 0 || unlimited ? limit : quota.burst().orElse(limit);
         period = requireNonNullElse(settings.period, Duration.ZERO);
+        // One resolver may serve buckets and windows alike, and only a fixed window has a use for its calendar.
+        zone = algorithm == Algorithm.FIXED_WINDOW ? quota.zone().orElse(settings.zone) : null;
+        anchor = algorithm == Algorithm.FIXED_WINDOW ? quota.anchor().orElse(settings.anchor) : null;
         maxWait = requireNonNullElse(
                 settings.maxWait, algorithm == Algorithm.LEAKY_BUCKET ? LEAKY_MAX_WAIT : Duration.ZERO);
         shadow = settings.shadow;
@@ -52,6 +62,11 @@ public final class Policy {
     /** A builder that starts from everything this policy has. Use it to change one setting for {@link RateLimiters#update}. */
     public Builder toBuilder() {
         Builder builder = new Builder(settings);
+        builder.zone = zone;
+        builder.anchor = anchor;
+        if (settings.needsCalendar()) {
+            builder.algorithm = algorithm;
+        }
         if (source != QuotaSource.POLICY && !unlimited) {
             builder.limit = limit;
             builder.burst = capacity == limit && settings.burst == null ? null : capacity;
@@ -79,9 +94,27 @@ public final class Policy {
         return capacity;
     }
 
-    /** The time that the limit applies to. It is zero for {@link Algorithm#CONCURRENCY}. */
+    /**
+     * The time that the limit applies to, which is zero for {@link Algorithm#CONCURRENCY}. Months count with their average
+     * length, and {@link Decision#period} has the real one.
+     */
     public Duration period() {
         return period;
+    }
+
+    /** The period, if it was stated in calendar units. */
+    public Optional<Period> calendarPeriod() {
+        return Optional.ofNullable(settings.calendarPeriod);
+    }
+
+    /** The zone in which the windows start, if the policy or the customer's quota states one. */
+    public Optional<ZoneId> zone() {
+        return Optional.ofNullable(zone);
+    }
+
+    /** A time at which a window starts, if the policy or the customer's quota states one. */
+    public Optional<LocalDateTime> anchor() {
+        return Optional.ofNullable(anchor);
     }
 
     /** The longest that an admitted request is held. */
@@ -131,12 +164,13 @@ public final class Policy {
 
     /** The limit in a few characters, such as {@code 5-per-1m}. */
     public String rate() {
-        return limit + (period.isZero() ? "-at-once" : "-per-" + Micros.format(period));
+        return limit + (period.isZero() ? "-at-once" : "-per-" + settings.periodText());
     }
 
     @Override
     public String toString() {
-        return name + ": " + limit + (period.isZero() ? " at once" : " per " + Micros.format(period)) + ", " + algorithm
+        return name + ": " + limit + (period.isZero() ? " at once" : " per " + settings.periodText()) + ", " + algorithm
+                + (zone == null ? "" : ", zone " + zone) + (anchor == null ? "" : ", anchor " + anchor)
                 + (capacity == limit ? "" : ", burst " + capacity)
                 + (maxWait.isZero() ? "" : ", max-wait " + Micros.format(maxWait))
                 + (plans.isEmpty() ? "" : ", plans " + plans.keySet())
@@ -178,7 +212,9 @@ public final class Policy {
 
         final String name;
         final Map<String, Quota> plans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        Algorithm algorithm = Algorithm.TOKEN_BUCKET;
+
+        @Nullable
+        Algorithm algorithm;
 
         @Nullable
         Long limit;
@@ -188,6 +224,15 @@ public final class Policy {
 
         @Nullable
         Duration period;
+
+        @Nullable
+        Period calendarPeriod;
+
+        @Nullable
+        ZoneId zone;
+
+        @Nullable
+        LocalDateTime anchor;
 
         @Nullable
         Duration maxWait;
@@ -217,6 +262,9 @@ public final class Policy {
             limit = other.limit;
             burst = other.burst;
             period = other.period;
+            calendarPeriod = other.calendarPeriod;
+            zone = other.zone;
+            anchor = other.anchor;
             maxWait = other.maxWait;
             shadow = other.shadow;
             tolerance = other.tolerance;
@@ -225,7 +273,7 @@ public final class Policy {
             ban = other.ban;
         }
 
-        /** The algorithm. The default is the token bucket. */
+        /** The algorithm. The default is the token bucket, but months, years, a zone and an anchor make it the fixed window. */
         public Builder algorithm(Algorithm algorithm) {
             this.algorithm = algorithm;
             return this;
@@ -240,7 +288,38 @@ public final class Policy {
         /** The period: 1 millisecond to 366 days. */
         public Builder period(Duration period) {
             this.period = period;
+            calendarPeriod = null;
             return this;
+        }
+
+        /**
+         * A period in months and years, up to one year, or in weeks and days. Without an {@link #anchor}, a fixed window of weeks
+         * starts on Monday, one of months on the 1st, and one of a year in January.
+         */
+        public Builder period(Period period) {
+            this.period = ChronoUnit.MONTHS
+                    .getDuration()
+                    .multipliedBy(period.toTotalMonths())
+                    .plusDays(period.getDays());
+            calendarPeriod = period;
+            return this;
+        }
+
+        /** The time zone in which the windows start. The default is UTC. */
+        public Builder zone(ZoneId zone) {
+            this.zone = zone;
+            return this;
+        }
+
+        /** A time in the {@link #zone} at which one window starts. The others start whole periods before and after it. */
+        public Builder anchor(LocalDateTime anchor) {
+            this.anchor = Quota.checkAnchor(anchor);
+            return this;
+        }
+
+        /** Starts one window at the beginning of this day. */
+        public Builder anchor(LocalDate anchor) {
+            return anchor(anchor.atStartOfDay());
         }
 
         /** The most that a bucket admits at once. The default is the limit. */
@@ -314,6 +393,18 @@ public final class Policy {
             Map<String, Policy> planned = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
             plans.forEach((plan, quota) -> planned.put(plan, new Policy(settings, quota, QuotaSource.PLAN, Map.of())));
             return new Policy(settings, quota(), QuotaSource.POLICY, Collections.unmodifiableMap(planned));
+        }
+
+        boolean needsCalendar() {
+            return zone != null || anchor != null || (calendarPeriod != null && calendarPeriod.toTotalMonths() != 0);
+        }
+
+        Algorithm effectiveAlgorithm() {
+            return requireNonNullElse(algorithm, needsCalendar() ? Algorithm.FIXED_WINDOW : Algorithm.TOKEN_BUCKET);
+        }
+
+        String periodText() {
+            return calendarPeriod != null ? Micros.format(calendarPeriod) : Micros.format(requireNonNull(period));
         }
 
         Quota quota() {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.core.internal.algorithm.Limit;
 import java.time.Duration;
+import java.time.Period;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -16,16 +17,17 @@ final class PolicyValidator {
     private static final long LARGEST_LIMIT = 1_000_000_000_000L;
 
     private final Policy.Builder settings;
+    private final Algorithm algorithm;
 
     PolicyValidator(Policy.Builder settings) {
         this.settings = settings;
+        algorithm = settings.effectiveAlgorithm();
     }
 
     void checkSettings() {
-        Algorithm algorithm = settings.algorithm;
         check(settings.limit != null, "limit is required");
-
         check(NAME.matcher(settings.name).matches(), "the name must match " + NAME);
+        checkCalendar();
         checkPeriod(settings.period);
         Duration maxWait = settings.maxWait;
         if (maxWait != null) {
@@ -52,13 +54,25 @@ final class PolicyValidator {
     }
 
     private void checkPeriod(@Nullable Duration period) {
-        if (settings.algorithm == Algorithm.CONCURRENCY) {
+        if (algorithm == Algorithm.CONCURRENCY) {
             check(period == null, "period is not for concurrency, which limits the calls that run at one time");
             return;
         }
         check(period != null, "period is required");
         checkTime("period", requireNonNull(period));
         check(period.toNanos() % 1000 == 0, "period is " + period + " but must be whole microseconds");
+    }
+
+    private void checkCalendar() {
+        Period period = settings.calendarPeriod;
+        if (period != null) {
+            long months = period.toTotalMonths();
+            check(months == 0 || period.getDays() == 0, "period is " + period + " but must be either months or days");
+            check(months >= 0 && months <= 12, "period is " + settings.periodText() + " but must be from 1mo to 1y");
+        }
+        check(
+                algorithm == Algorithm.FIXED_WINDOW || !settings.needsCalendar(),
+                "algorithm is " + algorithm + ", but months, years, a zone and an anchor need fixed-window");
     }
 
     private void checkStatedQuota(String path, Quota quota) {
@@ -74,7 +88,7 @@ final class PolicyValidator {
         }
         checkRange(path + "limit", quota.limit(), 0, largestLimit());
         quota.burst().ifPresent(burst -> {
-            check(settings.algorithm.isBucket(), path + "burst is only for buckets, not for " + settings.algorithm);
+            check(algorithm.isBucket(), path + "burst is only for buckets, not for " + algorithm);
             checkRange(path + "burst", burst, Math.min(1, quota.limit()), LARGEST_LIMIT);
             check(
                     quota.limit() == 0 || burst <= largestBurst(quota.limit()),
@@ -83,7 +97,7 @@ final class PolicyValidator {
     }
 
     long largestLimit() {
-        return settings.algorithm == Algorithm.SLIDING_WINDOW_LOG ? Limit.MAX_LOG_LIMIT : LARGEST_LIMIT;
+        return algorithm == Algorithm.SLIDING_WINDOW_LOG ? Limit.MAX_LOG_LIMIT : LARGEST_LIMIT;
     }
 
     long largestBurst(long limit) {

@@ -50,7 +50,16 @@ public final class Quota {
 
     /** This quota with a time at which one of its calendar windows starts, such as the customer's first billing date. */
     public Quota withAnchor(LocalDateTime anchor) {
-        return new Quota(limit, burst, zone, requireNonNull(anchor), unlimited);
+        return new Quota(limit, burst, zone, checkAnchor(anchor), unlimited);
+    }
+
+    /** From further away, the distance to the present would not fit in microseconds. */
+    static LocalDateTime checkAnchor(LocalDateTime anchor) {
+        if (Math.abs(anchor.getYear()) > 9999) {
+            throw new IllegalArgumentException(
+                    "The anchor is " + anchor + ", but its year may have four digits at most");
+        }
+        return anchor;
     }
 
     /** The cost admitted per period. */

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What one client has used under one policy. Each algorithm is a subclass, which says only how usage falls with time. The
- * decisions that follow from that are made here. Only a charge or a refund changes the state. It is not thread-safe.
+ * decisions that follow from that are made here. Only a charge or a refund changes the usage. It is not thread-safe.
  */
 public abstract class CounterState {
 
@@ -60,6 +60,11 @@ public abstract class CounterState {
 
     /** Where the charge that was just added stands. It is null if the algorithm has no need of it, or nothing stands before it. */
     public Charge.@Nullable Position positionOfLast(long cost) {
+        return null;
+    }
+
+    /** The window that the usage belongs to, if that is a calendar window. */
+    public @Nullable Window window() {
         return null;
     }
 

@@ -5,7 +5,9 @@ import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.internal.support.Varints;
 import java.nio.ByteBuffer;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A policy, or one plan of it, in the numbers that a store works with. Times are in microseconds.
@@ -15,6 +17,7 @@ import java.util.concurrent.TimeUnit;
  * @param maxAdmitted the highest usage that admitted requests can reach. For a token bucket it includes reservations.
  * @param maxUsage where usage stops growing, so that nothing overflows
  * @param tolerance the cost that all instances together may have admitted without telling Redis
+ * @param calendar null unless this is a fixed window that is not simply aligned to the epoch
  */
 public record Limit(
         int counters,
@@ -28,7 +31,8 @@ public record Limit(
         long maxAdmitted,
         long maxUsage,
         long tolerance,
-        OnFailure onFailure) {
+        OnFailure onFailure,
+        @Nullable WindowCalendar calendar) {
 
     public static final int MAX_LOG_LIMIT = 100_000;
 
@@ -55,7 +59,19 @@ public record Limit(
             tolerance /= 2; // the other half is slack, as TokenBucket explains
         }
         Limit settings = new Limit(
-                0, policy.name(), algorithm, 1, period, 1, maxWait, policy.shadow(), 1, 1, tolerance, onFailure);
+                0,
+                policy.name(),
+                algorithm,
+                1,
+                period,
+                1,
+                maxWait,
+                policy.shadow(),
+                1,
+                1,
+                tolerance,
+                onFailure,
+                algorithm == Algorithm.FIXED_WINDOW ? WindowCalendar.of(policy, period) : null);
         return policy.unlimited() || policy.limit() == 0
                 ? settings
                 : settings.withRate(policy.limit(), policy.capacity());
@@ -90,7 +106,8 @@ public record Limit(
                 maxAdmitted,
                 maxUsage,
                 tolerance,
-                onFailure);
+                onFailure,
+                calendar);
     }
 
     /** Whether usage under the other limit means the same under this one, so that they share their counters. */
@@ -111,7 +128,38 @@ public record Limit(
                 maxAdmitted,
                 maxUsage,
                 tolerance,
-                onFailure);
+                onFailure,
+                calendar);
+    }
+
+    public Limit withCalendar(@Nullable WindowCalendar other) {
+        return Objects.equals(calendar, other)
+                ? this
+                : new Limit(
+                        counters,
+                        policy,
+                        algorithm,
+                        count,
+                        period,
+                        capacity,
+                        maxWait,
+                        shadow,
+                        maxAdmitted,
+                        maxUsage,
+                        tolerance,
+                        onFailure,
+                        other);
+    }
+
+    /** This limit for a customer whose own zone and anchor are not known. */
+    public Limit asProvisional() {
+        return algorithm != Algorithm.FIXED_WINDOW
+                ? this
+                : withCalendar((calendar != null ? calendar : WindowCalendar.ofEpoch(period)).asProvisional());
+    }
+
+    boolean isProvisional() {
+        return calendar != null && calendar.provisional();
     }
 
     public Limit withRate(long count, long capacity) {
@@ -122,7 +170,7 @@ public record Limit(
                 : MAX_USAGE;
         return new Limit(
                 counters, policy, algorithm, count, period, capacity, maxWait, shadow, admitted, most, tolerance,
-                onFailure);
+                onFailure, calendar);
     }
 
     /** Writes the numbers in which the plans of a policy differ. */
@@ -153,7 +201,8 @@ public record Limit(
                 Math.max(maxAdmitted, other.maxAdmitted),
                 Math.min(maxUsage, other.maxUsage),
                 Math.min(tolerance, other.tolerance),
-                onFailure);
+                onFailure,
+                calendar);
     }
 
     /** A larger charge than this would change no decision. */
@@ -175,8 +224,19 @@ public record Limit(
         return count < other.count || capacity < other.capacity;
     }
 
+    /** The start of the window, aligned to the epoch, that holds a time. */
     public long windowStart(long time) {
         return time - Math.floorMod(time, period);
+    }
+
+    /** The end of the window that a charge at this time would open. */
+    long windowEnd(long time) {
+        return calendar != null ? calendar.end(time) : windowStart(time) + period;
+    }
+
+    /** The real length of the period that holds a time. */
+    public long periodAt(long time) {
+        return calendar != null ? calendar.end(time) - calendar.start(time) : period;
     }
 
     /** The highest usage at which a cost is still admitted. With this number, one Lua rule serves all algorithms. */

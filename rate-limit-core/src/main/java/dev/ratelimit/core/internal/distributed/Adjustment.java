@@ -3,6 +3,7 @@ package dev.ratelimit.core.internal.distributed;
 import dev.ratelimit.core.internal.algorithm.Charge;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.algorithm.Window;
 
 /** A change to a shared counter that needs no decision. The backend applies it once, however often it is sent. */
 public sealed interface Adjustment {
@@ -13,9 +14,19 @@ public sealed interface Adjustment {
      * Usage that this instance admitted by itself. {@link PendingUsage} explains its two parts.
      *
      * @param sequence grows with each report of this instance
+     * @param olderEnd the {@link Window#storedEnd} of the older part's window; likewise {@code newerEnd}
      * @param detached whether it is sent apart from its counter's other reports, and so needs a marker of its own
      */
-    record UsageReport(Limit limit, long sequence, long older, long olderAt, long newer, long newerAt, boolean detached)
+    record UsageReport(
+            Limit limit,
+            long sequence,
+            long older,
+            long olderAt,
+            long olderEnd,
+            long newer,
+            long newerAt,
+            long newerEnd,
+            boolean detached)
             implements Adjustment {}
 
     /**

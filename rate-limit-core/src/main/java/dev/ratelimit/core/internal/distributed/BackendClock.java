@@ -15,7 +15,11 @@ final class BackendClock {
     }
 
     long now(int shard) {
-        return local.epochMicros() + offsets.get(shard);
+        return onShard(shard, local.epochMicros());
+    }
+
+    long onShard(int shard, long localTime) {
+        return localTime + offsets.get(shard);
     }
 
     long localTime() {

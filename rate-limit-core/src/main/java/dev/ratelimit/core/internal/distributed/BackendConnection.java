@@ -79,7 +79,8 @@ final class BackendConnection {
     CompletableFuture<Reply> sendEvenIfDown(int shard, Command command, long deadline) {
         long sentAt = clock.localTime();
         Call<Reply> call = new Call<>(shard);
-        CompletableFuture<Reply> reply = backend.send(shard, command, call.inTime::isDone);
+        CompletableFuture<Reply> reply =
+                backend.send(shard, command.sendingAt(clock.onShard(shard, sentAt)), call.inTime::isDone);
         return call.await(reply, deadline, reply, received -> {
             breaker.callSucceeded(shard);
             clock.observe(shard, sentAt, received.now());

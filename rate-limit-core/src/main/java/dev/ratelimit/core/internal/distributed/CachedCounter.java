@@ -118,9 +118,7 @@ final class CachedCounter extends CounterEntry {
         if (pending == null) {
             pending = new PendingUsage(limit);
         }
-        if (pending.limit.isLowerThan(limit)) {
-            pending.limit = limit;
-        }
+        pending.chargeUnder(limit);
         return pending;
     }
 

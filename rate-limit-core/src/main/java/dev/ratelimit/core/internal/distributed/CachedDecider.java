@@ -123,7 +123,7 @@ final class CachedDecider {
         PendingUsage pending = locked.pendingUsage(request.limit());
         Outcome outcome =
                 locked.state.acquire(request.limit(), now, request.cost(), receipts.ofLocalCharge(locked, pending));
-        pending.add(outcome.chargedAt(), outcome.charged());
+        pending.add(outcome.chargedAt(), outcome.charged(), locked.state);
         queue.addIfNeeded(locked);
         return outcome;
     }

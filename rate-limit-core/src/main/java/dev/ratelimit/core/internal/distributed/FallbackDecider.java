@@ -129,7 +129,7 @@ final class FallbackDecider {
         addCopies(locked, limit, now, cost, scale);
         Outcome after = locked.state.peek(
                 limit, now, roomNeeded(limit, operation == Operation.CHARGE ? 1 : cost, scale, locked));
-        pending.add(after.chargedAt(), cost);
+        pending.add(after.chargedAt(), cost, locked.state);
         return outcome(
                 true,
                 before.delay(),

@@ -1,7 +1,9 @@
 package dev.ratelimit.core.internal.distributed;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.algorithm.Window;
 import dev.ratelimit.core.internal.support.Varints;
 import java.nio.ByteBuffer;
 import java.util.stream.LongStream;
@@ -31,6 +33,11 @@ final class PendingUsage {
     private long newer;
     private long newerAt;
 
+    /** The window of the newer part, if that is a calendar window. The older part's then ended at {@code olderEnd}. */
+    private @Nullable Window calendarWindow;
+
+    private long olderEnd;
+
     PendingUsage(Limit limit) {
         this.limit = limit;
     }
@@ -39,7 +46,35 @@ final class PendingUsage {
         return older + newer;
     }
 
-    void add(long time, long cost) {
+    /** Notes the limit of a charge that is about to be added. */
+    void chargeUnder(Limit latest) {
+        limit = limit.isLowerThan(latest) ? latest : limit.withCalendar(latest.calendar());
+    }
+
+    /** Adds a charge that the state has just taken. */
+    void add(long time, long cost, CounterState state) {
+        Window window = state.window();
+        if (window == null && calendarWindow == null) {
+            addToEpochWindow(time, cost);
+        } else {
+            addToCalendarWindow(time, cost, window != null ? window : Window.opening(limit, time));
+        }
+    }
+
+    private void addToCalendarWindow(long time, long cost, Window window) {
+        long newerEnd = calendarWindow != null ? calendarWindow.end() : limit.windowStart(newerAt) + limit.period();
+        if (window.end() != newerEnd && window.opened() > newerAt) {
+            older = newer;
+            olderAt = newerAt;
+            olderEnd = Math.min(newerEnd, window.opened());
+            newer = 0;
+        }
+        calendarWindow = window;
+        newer = capped(newer + cost);
+        newerAt = Math.max(newerAt, time);
+    }
+
+    private void addToEpochWindow(long time, long cost) {
         long window = limit.windowStart(time);
         if (window > newerAt) {
             older = hasWindows() ? newer : capped(older + newer);
@@ -57,9 +92,9 @@ final class PendingUsage {
 
     void remove(long time, long cost) {
         long window = limit.windowStart(time);
-        if (window == limit.windowStart(newerAt)) {
+        if (calendarWindow != null ? time > olderAt : window == limit.windowStart(newerAt)) {
             newer = Math.max(0, newer - cost);
-        } else if (window == limit.windowStart(olderAt)) {
+        } else if (calendarWindow != null || window == limit.windowStart(olderAt)) {
             older = Math.max(0, older - cost);
         }
     }
@@ -73,22 +108,35 @@ final class PendingUsage {
     }
 
     void becomeReport(long sequence, boolean detached) {
-        report = new Adjustment.UsageReport(limit, sequence, older, olderAt, newer, newerAt, detached);
+        long newerEnd = calendarWindow == null ? 0 : calendarWindow.storedEnd();
+        report = new Adjustment.UsageReport(
+                limit, sequence, older, olderAt, olderEnd, newer, newerAt, newerEnd, detached);
     }
 
     void write(ByteBuffer out) {
         limit.writeRate(out);
-        LongStream.of(scale, older, olderAt, newer, newerAt).forEach(number -> Varints.write(out, number));
+        LongStream.of((scale << 1) | (calendarWindow == null ? 0 : 1), older, olderAt, newer, newerAt)
+                .forEach(number -> Varints.write(out, number));
+        if (calendarWindow != null) {
+            Varints.write(out, olderEnd - olderAt);
+            calendarWindow.write(out, newerAt);
+        }
     }
 
     /** Reads what {@link #write} wrote for some plan of the given limit's policy. */
     static PendingUsage read(ByteBuffer in, Limit ofPolicy) {
         PendingUsage usage = new PendingUsage(ofPolicy.readRate(in));
-        usage.scale = Varints.read(in);
+        long first = Varints.read(in);
+        usage.scale = first >>> 1;
         usage.older = Varints.read(in);
         usage.olderAt = Varints.read(in);
         usage.newer = Varints.read(in);
         usage.newerAt = Varints.read(in);
+        if ((first & 1) != 0) {
+            usage.olderEnd = usage.olderAt + Varints.read(in);
+            usage.calendarWindow = Window.read(in, usage.newerAt);
+            usage.limit = usage.limit.asProvisional(); // the policy's calendar may not be this customer's
+        }
         return usage;
     }
 

@@ -4,10 +4,10 @@ import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.internal.algorithm.Charge;
 import dev.ratelimit.core.internal.algorithm.CounterSnapshot;
 import dev.ratelimit.core.internal.algorithm.Limit;
+import dev.ratelimit.core.internal.algorithm.WindowCalendar;
 import dev.ratelimit.core.internal.distributed.Adjustment;
 import dev.ratelimit.core.internal.distributed.Command;
 import dev.ratelimit.core.internal.distributed.Reply;
-import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.support.HashedKey;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The commands of one round trip, in the wire format that {@code decide.lua} reads. Identical acquires are merged into
@@ -39,6 +40,11 @@ final class CommandBatch {
     private static final int STEP_BYTES = 2 + LIMIT_BYTES + 3 * Double.BYTES;
     private static final int ADJUSTMENT_BYTES = 1 + LIMIT_BYTES + 9 * Double.BYTES;
 
+    private static final int CALENDAR_BYTES = 1 + 4 * Double.BYTES;
+
+    /** Added to an algorithm's code if a calendar follows the numbers of its step or adjustment. */
+    private static final int HAS_CALENDAR = 128;
+
     private final long sequence;
     private final boolean oneKeyOnly;
     private int work;
@@ -46,6 +52,7 @@ final class CommandBatch {
     private final Map<HashedKey, Merged> lastByKey = new HashMap<>();
     private int steps;
     private int adjustments;
+    private int calendars;
 
     CommandBatch(long number, boolean oneKeyOnly) {
         this.oneKeyOnly = oneKeyOnly;
@@ -63,9 +70,7 @@ final class CommandBatch {
     void add(Command command, CompletableFuture<Reply> reply) {
         HashedKey key = command.steps().get(0).key();
         Merged merged = lastByKey.get(key);
-        if (merged == null
-                || command.operation() != Operation.ACQUIRE
-                || !merged.command().equals(command)) {
+        if (merged == null || !merged.command().mergesWith(command)) {
             merged = new Merged(command, new ArrayList<>(1));
             commands.add(merged);
             lastByKey.put(key, merged);
@@ -73,9 +78,18 @@ final class CommandBatch {
                 steps++;
                 adjustments += step.adjustments().size();
                 work += workOf(step);
+                calendars += calendarsOf(step);
             }
         }
         merged.replies().add(reply);
+    }
+
+    private static int calendarsOf(Command.Step step) {
+        int count = step.request().limit().calendar() == null ? 0 : 1;
+        for (Adjustment adjustment : step.adjustments()) {
+            count += adjustment.limit().calendar() == null ? 0 : 1;
+        }
+        return count;
     }
 
     private static int workOf(Command.Step step) {
@@ -108,24 +122,27 @@ final class CommandBatch {
     }
 
     byte[] argument() {
-        ByteBuffer out = ByteBuffer.allocate(
-                commands.size() * COMMAND_BYTES + steps * STEP_BYTES + adjustments * ADJUSTMENT_BYTES);
+        ByteBuffer out = ByteBuffer.allocate(commands.size() * COMMAND_BYTES
+                + steps * STEP_BYTES
+                + adjustments * ADJUSTMENT_BYTES
+                + calendars * CALENDAR_BYTES);
         for (Merged merged : commands) {
             Command command = merged.command();
             out.put(codeOf(command.operation()))
                     .putInt(command.steps().size())
                     .putInt(merged.replies().size());
-            command.steps().forEach(step -> writeStep(out, step));
+            command.steps().forEach(step -> writeStep(out, step, command.sentAt()));
         }
         return out.array();
     }
 
-    private static void writeStep(ByteBuffer out, Command.Step step) {
+    private static void writeStep(ByteBuffer out, Command.Step step, long now) {
         Limit limit = step.request().limit();
         Limit.Ceiling ceiling = limit.ceiling(step.request().cost());
         writeLimit(out, limit);
         write(out, step.request().cost(), ceiling.whole(), ceiling.fraction());
         out.put((byte) (limit.shadow() ? 1 : 0)).put((byte) step.adjustments().size());
+        writeCalendar(out, limit.calendar(), now);
         for (Adjustment adjustment : step.adjustments()) {
             writeLimit(out, adjustment.limit());
             if (adjustment instanceof Adjustment.UsageReport report) {
@@ -134,10 +151,10 @@ final class CommandBatch {
                         report.sequence(),
                         report.older(),
                         report.olderAt(),
+                        report.olderEnd(),
                         report.newer(),
                         report.newerAt(),
-                        0,
-                        0,
+                        report.newerEnd(),
                         0,
                         0);
             } else if (adjustment instanceof Adjustment.Refund refund) {
@@ -157,12 +174,23 @@ final class CommandBatch {
                 write(out.put(LEASE_CHANGE), codeOf(lease.kind()), lease.lifetime());
                 write(out, lease.holder(), lease.number(), lease.cost(), 0, 0, 0, 0);
             }
+            writeCalendar(out, adjustment.limit().calendar(), now);
+        }
+    }
+
+    /** Lua knows no zones, so it gets the boundaries of the previous, the present and the next window, and chooses by its clock. */
+    private static void writeCalendar(ByteBuffer out, @Nullable WindowCalendar calendar, long now) {
+        if (calendar != null) {
+            long start = calendar.start(now);
+            long end = calendar.end(now);
+            write(out, calendar.start(start - 1), start, end, calendar.end(end));
+            out.put((byte) (calendar.provisional() ? 1 : 0));
         }
     }
 
     private static void writeLimit(ByteBuffer out, Limit limit) {
         write(
-                out.put(codeOf(limit.algorithm())),
+                out.put((byte) (codeOf(limit.algorithm()) + (limit.calendar() == null ? 0 : HAS_CALENDAR))),
                 limit.count(),
                 limit.period(),
                 limit.capacity(),

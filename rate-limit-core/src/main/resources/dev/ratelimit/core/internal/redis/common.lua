@@ -5,7 +5,7 @@
 -- empty. Each algorithm has these functions:
 --   load(c)                 reads the state and brings it to c.at, the later of now and the last charge
 --   level(c)                returns the usage rounded up, and the credit in 1/period that the rounding added
---   add(c, cost, time)      charges a cost that was admitted at a time up to c.at
+--   add(c, cost, time)      charges a cost that was admitted at a time up to c.at; a report adds its window's end
 --   refund(c, r)            takes back r.unused of the charge that `r` describes, as Charge.java does; not for concurrency
 --   snapshot(c, coming)     returns the numbers of CounterSnapshot.java, before `coming` is added
 --   save(c)                 writes the state if it has changed

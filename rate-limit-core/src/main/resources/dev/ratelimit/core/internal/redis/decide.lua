@@ -2,6 +2,7 @@
 -- that it found and with how many requests it charged. Java works out the decisions from that.
 local ACQUIRE, CHARGE, RESET = 0, 2, 3
 local USAGE_REPORT, LEASE_CHANGE = 0, 2
+local HAS_CALENDAR = 128
 
 -- Redis runs this whole text on every call, so an algorithm's functions are made only if a step needs them.
 local makers = { fixedWindow, slidingWindowLog, slidingWindowCounter, bucket, bucket, concurrency }
@@ -10,26 +11,31 @@ local argument, position, keyIndex = ARGV[1], 1, 0
 local reply = { pack('>d', now) }
 
 local function newCounter(key, code, count, period, capacity, maxAdmitted, maxUsage, cost, asked)
+  local calendar
+  if code >= HAS_CALENDAR then
+    calendar = { unpack('>ddddB', argument, position) }
+    code, position, calendar.provisional = code - HAS_CALENDAR, calendar[6], calendar[5] == 1
+  end
   local algorithm = algorithms[code] or makers[code + 1]()
   algorithms[code] = algorithm
   return {
     key = key, algorithm = algorithm, count = count, period = period, capacity = capacity,
     maxAdmitted = maxAdmitted, maxUsage = maxUsage, at = now, used = 0, extra = 0,
-    cost = cost, asked = asked,
+    cost = cost, asked = asked, calendar = calendar,
   }
 end
 
 local function applyAdjustment(step)
   -- A report is sent until it is acknowledged, so `marker` remembers the last one that was applied.
-  local function applyReport(c, marker, sequence, older, olderAt, newer, newerAt)
+  local function applyReport(c, marker, sequence, older, olderAt, olderEnd, newer, newerAt, newerEnd)
     local applied = tonumber(call('GET', marker) or 0)
     if sequence > applied then
       c.algorithm.load(c)
       if older > 0 then
-        c.algorithm.add(c, older, olderAt)
+        c.algorithm.add(c, older, olderAt, olderEnd)
       end
       if newer > 0 then
-        c.algorithm.add(c, newer, newerAt)
+        c.algorithm.add(c, newer, newerAt, newerEnd)
       end
       c.algorithm.save(c)
     end

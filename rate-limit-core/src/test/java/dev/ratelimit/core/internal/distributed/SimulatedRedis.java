@@ -2,6 +2,7 @@ package dev.ratelimit.core.internal.distributed;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.algorithm.CounterSnapshot;
 import dev.ratelimit.core.internal.algorithm.CounterState;
@@ -129,8 +130,9 @@ final class SimulatedRedis {
             return new CounterSnapshot(levelAt, whole, whole * limit.period() - level, 0, 0, null);
         }
         long start = limit.windowStart(now);
-        return new CounterSnapshot(
-                now, windows.getOrDefault(start, 0L), windows.getOrDefault(start - limit.period(), 0L), 0, 0, null);
+        long previous =
+                limit.algorithm() == Algorithm.FIXED_WINDOW ? 0 : windows.getOrDefault(start - limit.period(), 0L);
+        return new CounterSnapshot(now, windows.getOrDefault(start, 0L), previous, 0, 0, null);
     }
 
     final class Connection implements CounterBackend {
