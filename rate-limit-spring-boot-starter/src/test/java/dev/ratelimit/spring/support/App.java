@@ -14,6 +14,7 @@ import java.net.http.HttpHeaders;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -34,6 +35,7 @@ import org.springframework.core.env.MapPropertySource;
 import org.springframework.core.env.StandardEnvironment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.core.io.ByteArrayResource;
+import org.springframework.http.client.ReactorResourceFactory;
 
 /** A real Spring Boot application on a free loopback port, and a client for it. */
 public final class App implements AutoCloseable {
@@ -136,7 +138,14 @@ public final class App implements AutoCloseable {
                 "data.redis.autoconfigure.DataRedisAutoConfiguration",
                 "security.autoconfigure.UserDetailsServiceAutoConfiguration",
                 "security.autoconfigure.actuate.web.servlet.ManagementWebSecurityAutoConfiguration",
-                "security.autoconfigure.web.servlet.ServletWebSecurityAutoConfiguration"));
+                "security.autoconfigure.web.servlet.ServletWebSecurityAutoConfiguration",
+                "security.autoconfigure.ReactiveUserDetailsServiceAutoConfiguration",
+                "security.autoconfigure.actuate.web.reactive.ReactiveManagementWebSecurityAutoConfiguration",
+                "security.autoconfigure.web.reactive.ReactiveWebSecurityAutoConfiguration",
+                "tomcat.autoconfigure.reactive.TomcatReactiveWebServerAutoConfiguration",
+                "tomcat.autoconfigure.actuate.web.server.TomcatReactiveManagementContextAutoConfiguration",
+                "jetty.autoconfigure.reactive.JettyReactiveWebServerAutoConfiguration",
+                "jetty.autoconfigure.actuate.web.server.JettyReactiveManagementContextAutoConfiguration"));
 
         private Builder(Class<?>... beans) {
             this.beans.addAll(List.of(beans));
@@ -172,16 +181,20 @@ public final class App implements AutoCloseable {
             return this;
         }
 
+        /** Spring MVC runs on "tomcat" and "jetty", and WebFlux on "netty" and "reactive-jetty". */
         public Builder server(String server) {
             if (server.equals("jetty")) {
-                excluded.removeIf(name -> name.startsWith("jetty"));
+                excluded.removeIf(name -> name.startsWith("jetty") && name.contains("Servlet"));
                 excluded.add("tomcat.autoconfigure.servlet.TomcatServletWebServerAutoConfiguration");
+            } else if (server.equals("reactive-jetty")) {
+                excluded.removeIf(name -> name.startsWith("jetty") && name.contains("Reactive"));
+                excluded.add("reactor.netty.autoconfigure.NettyReactiveWebServerAutoConfiguration");
             }
-            return this;
+            return server.matches("netty|reactive-.*") ? properties("spring.main.web-application-type=reactive") : this;
         }
 
         public Builder secured() {
-            excluded.removeIf(name -> name.endsWith("ServletWebSecurityAutoConfiguration"));
+            excluded.removeIf(name -> name.matches(".*(Servlet|Reactive)WebSecurityAutoConfiguration"));
             return this;
         }
 
@@ -223,6 +236,16 @@ public final class App implements AutoCloseable {
         @Bean
         ManualTimeSource time() {
             return new ManualTimeSource(Instant.parse("2027-01-01T00:00:00Z"));
+        }
+
+        /** By default all applications share their event loops, and the first one to stop takes two seconds to end them. */
+        @Bean
+        @OnWebFlux
+        ReactorResourceFactory eventLoops() {
+            ReactorResourceFactory resources = new ReactorResourceFactory();
+            resources.setUseGlobalResources(false);
+            resources.setShutdownQuietPeriod(Duration.ZERO);
+            return resources;
         }
     }
 }

@@ -50,12 +50,14 @@ final class CompletingResponse extends ServerHttpResponseDecorator {
     }
 
     private Flux<? extends DataBuffer> counted(Publisher<? extends DataBuffer> part) {
-        return Flux.from(part).doOnNext(buffer -> {
-            long length = getHeaders().getContentLength();
-            if (length >= 0 && written.addAndGet(buffer.readableByteCount()) >= length) {
-                view.complete();
-            }
-        });
+        return Flux.from(part)
+                .doOnNext(buffer -> {
+                    long length = getHeaders().getContentLength();
+                    if (length >= 0 && written.addAndGet(buffer.readableByteCount()) >= length) {
+                        view.complete();
+                    }
+                })
+                .doOnCancel(view.state().completion()::disconnected);
     }
 
     /** Before the response is committed, the failure is the body's own, even if it is a broken connection to an upstream. */

@@ -1,9 +1,11 @@
 package dev.ratelimit.spring.internal.reactive;
 
+import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.spring.internal.servlet.OriginalPeer;
 import io.netty.channel.Channel;
 import io.netty.util.AttributeKey;
+import java.net.InetSocketAddress;
 import java.net.SocketAddress;
-import org.eclipse.jetty.server.Request;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanWrapperImpl;
 import org.springframework.http.server.reactive.ServerHttpRequest;
@@ -16,20 +18,32 @@ final class ConnectionPeer {
 
     private ConnectionPeer() {}
 
-    static @Nullable SocketAddress of(ServerHttpRequest request) {
+    static @Nullable IpAddress of(ServerHttpRequest request) {
         if (request instanceof ServerHttpRequestDecorator decorator) {
             return of(decorator.getDelegate());
         }
         String type = request.getClass().getSimpleName();
         return switch (type) {
-            case "ReactorServerHttpRequest" -> Netty.peerOf(ServerHttpRequestDecorator.getNativeRequest(request));
-            case "JettyCoreServerHttpRequest" -> Jetty.peerOf(ServerHttpRequestDecorator.getNativeRequest(request));
+            case "ReactorServerHttpRequest" ->
+                addressOf(Netty.peerOf(ServerHttpRequestDecorator.getNativeRequest(request)));
+            case "ServletServerHttpRequest" ->
+                IpAddress.parse(OriginalPeer.addressOf(ServerHttpRequestDecorator.getNativeRequest(request)));
             // By reflection, because only Boot 3 supports Undertow.
             case "UndertowServerHttpRequest" ->
-                (SocketAddress) new BeanWrapperImpl((Object) ServerHttpRequestDecorator.getNativeRequest(request))
-                        .getPropertyValue("connection.peerAddress");
-            default -> request.getRemoteAddress();
+                addressOf(new BeanWrapperImpl((Object) ServerHttpRequestDecorator.getNativeRequest(request))
+                        .getPropertyValue("connection.peerAddress"));
+            default -> addressOf(request.getRemoteAddress());
         };
+    }
+
+    static @Nullable IpAddress addressOf(@Nullable Object socket) {
+        if (!(socket instanceof InetSocketAddress internet)) {
+            return null;
+        }
+        return IpAddress.parse(
+                internet.isUnresolved()
+                        ? internet.getHostString()
+                        : internet.getAddress().getHostAddress());
     }
 
     private static final class Netty {
@@ -49,17 +63,6 @@ final class ConnectionPeer {
                 }
             }
             return ((HttpServerRequest) request).connectionRemoteAddress();
-        }
-    }
-
-    private static final class Jetty {
-
-        static SocketAddress peerOf(Object request) {
-            return ((Request) request)
-                    .getConnectionMetaData()
-                    .getConnection()
-                    .getEndPoint()
-                    .getRemoteSocketAddress();
         }
     }
 }

@@ -3,7 +3,6 @@ package dev.ratelimit.spring.internal.reactive;
 import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.spring.internal.http.ClientAddresses;
 import dev.ratelimit.spring.internal.http.ProxyChain;
-import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.HashMap;
 import java.util.List;
@@ -43,8 +42,11 @@ public final class ReactiveAddressResolver {
             }
         }
         SocketAddress remote = request.getRemoteAddress();
-        SocketAddress peer = sent.isEmpty() ? remote : ConnectionPeer.of(request);
-        return () -> resolve(addressOf(peer), !Objects.equals(peer, remote), sent);
+        if (sent.isEmpty()) {
+            return () -> ConnectionPeer.addressOf(remote);
+        }
+        IpAddress peer = ConnectionPeer.of(request);
+        return () -> resolve(peer, !Objects.equals(peer, ConnectionPeer.addressOf(remote)), sent);
     }
 
     private @Nullable IpAddress resolve(@Nullable IpAddress peer, boolean replacedByServer, Map<String, String> sent) {
@@ -56,15 +58,5 @@ public final class ReactiveAddressResolver {
             addresses.warnOfUntrustedProxy(peer);
         }
         return peer;
-    }
-
-    private static @Nullable IpAddress addressOf(@Nullable SocketAddress socket) {
-        if (!(socket instanceof InetSocketAddress internet)) {
-            return null;
-        }
-        return IpAddress.parse(
-                internet.isUnresolved()
-                        ? internet.getHostString()
-                        : internet.getAddress().getHostAddress());
     }
 }

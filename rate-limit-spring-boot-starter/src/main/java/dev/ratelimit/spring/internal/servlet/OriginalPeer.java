@@ -15,7 +15,7 @@ import org.springframework.util.ReflectionUtils;
  * @param header the header that the server is set to read instead of the standard ones, if any
  * @param forgeable whether the server has taken the remote address from an entry that the client can write
  */
-record OriginalPeer(String address, @Nullable String header, boolean forgeable) {
+public record OriginalPeer(String address, @Nullable String header, boolean forgeable) {
 
     /** Takes the container's own request, without any wrapper. */
     static OriginalPeer of(HttpServletRequest raw, boolean handledByServer) {
@@ -28,6 +28,11 @@ record OriginalPeer(String address, @Nullable String header, boolean forgeable) 
             return peer;
         }
         return isUndertow(raw) ? ofUndertow(raw, handledByServer) : new OriginalPeer(raw.getRemoteAddr(), null, false);
+    }
+
+    /** For WebFlux, which Boot runs on Jetty as a servlet. */
+    public static String addressOf(Object servletRequest) {
+        return of((HttpServletRequest) servletRequest, false).address();
     }
 
     static boolean isUndertow(HttpServletRequest raw) {

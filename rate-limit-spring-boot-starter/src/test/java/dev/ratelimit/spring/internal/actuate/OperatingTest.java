@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.ratelimit.core.Policies;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.OnBothStacks;
 import dev.ratelimit.spring.support.RedisServer;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -25,11 +26,12 @@ class OperatingTest {
                 .policy("api", "paths=/api", "limit=2", "period=1d", "plans.pro.limit=10");
     }
 
-    @Test
-    void countsEachOutcomeWithoutAClientInATag() {
+    @OnBothStacks
+    void countsEachOutcomeWithoutAClientInATag(String server) {
         try (App app = app().store("redis")
                 .policy("trial", "paths=/api", "limit=1", "period=1d", "shadow=true")
                 .policy("paced", "limit=1", "period=1h", "max-wait=1h")
+                .server(server)
                 .start()) {
             app.statuses(3, "/api");
             Policies.admitted(app.limiter("paced"), "k", 2);
@@ -61,9 +63,9 @@ class OperatingTest {
                 + (long) counter.count();
     }
 
-    @Test
-    void showsAClientUnchargedAndResetsNobodyUnlessGranted() {
-        try (App app = app().start()) {
+    @OnBothStacks
+    void showsAClientUnchargedAndResetsNobodyUnlessGranted(String server) {
+        try (App app = app().server(server).start()) {
             app.get("/api");
             assertThat(app.get("/actuator/ratelimit").body())
                     .contains("\"store\":\"local\"", "\"state\":\"ok\"", "\"algorithm\":\"token-bucket\"");

@@ -10,8 +10,11 @@ import dev.ratelimit.core.Keys;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.OnServlet;
+import dev.ratelimit.spring.support.OnWebFlux;
 import dev.ratelimit.spring.support.RedisServer;
 import dev.ratelimit.spring.support.Secured;
+import dev.ratelimit.spring.support.SharedApps;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -19,8 +22,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Lazy;
@@ -28,11 +32,15 @@ import org.springframework.core.annotation.Order;
 import org.springframework.http.HttpStatus;
 import org.springframework.security.authentication.AuthenticationManager;
 import org.springframework.security.authentication.ProviderManager;
+import org.springframework.security.authentication.ReactiveAuthenticationManager;
+import org.springframework.security.authentication.UserDetailsRepositoryReactiveAuthenticationManager;
 import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.security.authentication.dao.DaoAuthenticationProvider;
 import org.springframework.security.config.Customizer;
 import org.springframework.security.config.annotation.authentication.configuration.AuthenticationConfiguration;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.config.web.server.ServerHttpSecurity;
+import org.springframework.security.core.Authentication;
 import org.springframework.security.core.AuthenticationException;
 import org.springframework.security.core.userdetails.User;
 import org.springframework.security.core.userdetails.UserDetailsService;
@@ -43,12 +51,17 @@ import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.authentication.AuthenticationFilter;
 import org.springframework.security.web.authentication.www.BasicAuthenticationConverter;
 import org.springframework.security.web.authentication.www.BasicAuthenticationFilter;
+import org.springframework.security.web.server.SecurityWebFilterChain;
+import org.springframework.security.web.server.util.matcher.ServerWebExchangeMatchers;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.servlet.config.annotation.EnableWebMvc;
+import reactor.core.publisher.Mono;
 
+@ParameterizedClass
+@ValueSource(strings = {"tomcat", "netty"})
 class FailedLoginTest {
 
     /** Counts the passwords that it checks, and can hold the checks until it is told to go on. */
@@ -72,8 +85,57 @@ class FailedLoginTest {
 
     record Credentials(String name, String password) {}
 
+    /** The same ways to log in on WebFlux. */
+    @RestController
+    @OnWebFlux
+    static class ReactiveLogins {
+
+        @Autowired
+        @Lazy
+        ReactiveAuthenticationManager manager;
+
+        @PostMapping("/api/login")
+        Mono<Integer> logIn(@RequestBody Credentials sent) {
+            return manager.authenticate(
+                            UsernamePasswordAuthenticationToken.unauthenticated(sent.name(), sent.password()))
+                    .thenReturn(200)
+                    .onErrorMap(
+                            AuthenticationException.class, e -> new ResponseStatusException(HttpStatus.UNAUTHORIZED));
+        }
+
+        @Bean
+        static ReactiveAuthenticationManager manager(Passwords passwords) {
+            UserDetailsRepositoryReactiveAuthenticationManager manager =
+                    new UserDetailsRepositoryReactiveAuthenticationManager(
+                            name -> Mono.fromSupplier(() -> Logins.users().loadUserByUsername(name)));
+            manager.setPasswordEncoder(passwords);
+            return manager;
+        }
+
+        @Bean
+        @Order(1)
+        static SecurityWebFilterChain api(ServerHttpSecurity http) {
+            return http.securityMatcher(ServerWebExchangeMatchers.pathMatchers("/api/**", "/signin"))
+                    .csrf(csrf -> csrf.disable())
+                    .httpBasic(Customizer.withDefaults())
+                    .formLogin(form -> form.loginPage("/signin"))
+                    .oauth2ResourceServer(server ->
+                            server.jwt(jwt -> jwt.jwtDecoder(token -> Mono.error(new BadJwtException("forged")))))
+                    .build();
+        }
+
+        @Bean
+        @Order(2)
+        static SecurityWebFilterChain own(ServerHttpSecurity http, Passwords passwords) {
+            return http.authenticationManager(manager(passwords))
+                    .httpBasic(Customizer.withDefaults())
+                    .build();
+        }
+    }
+
     /** Four filter chains, of which the last two have authentication managers that are not beans. */
     @RestController
+    @OnServlet
     static class Logins {
 
         @Autowired
@@ -149,7 +211,7 @@ class FailedLoginTest {
     }
 
     private static App.Builder app() {
-        return App.with(Logins.class, Passwords.class, Anything.class)
+        return App.with(Logins.class, ReactiveLogins.class, Passwords.class, Anything.class)
                 .secured()
                 .properties("rate-limit.trusted-proxies=private", "logging.level.org=off")
                 .policy(
@@ -163,13 +225,16 @@ class FailedLoginTest {
     }
 
     @AutoClose
-    private static final App APP = app().start();
+    private static final SharedApps APPS = new SharedApps(FailedLoginTest::app);
 
-    private final Passwords passwords = APP.bean(Passwords.class);
+    private final String server;
+    private final App app;
+    private final Passwords passwords;
 
-    @BeforeEach
-    void reset() {
-        APP.limiters().resetAll();
+    FailedLoginTest(String server) {
+        this.server = server;
+        app = APPS.on(server);
+        passwords = app.bean(Passwords.class);
         passwords.checked.set(0);
     }
 
@@ -177,19 +242,19 @@ class FailedLoginTest {
         return App.sendAsync(app.port(), "GET", path, "", Secured.basic(name, password));
     }
 
-    private static int basic(String name, String password) {
-        return basic(APP, "/api/x", name, password).join().status();
+    private int basic(String name, String password) {
+        return basic(app, "/api/x", name, password).join().status();
     }
 
     /** One attempt in each way that the application has. */
-    private static Stream<App.Response> eachWay(String name, String password) {
+    private Stream<App.Response> eachWay(String name, String password) {
         String json = "{\"name\":\"" + name + "\",\"password\":\"" + password + "\"}";
         String form = "username=" + name + "&password=" + password;
         return Stream.of(
-                APP.send("POST", "/signin", form, "Content-Type", "application/x-www-form-urlencoded"),
-                basic(APP, "/api/x", name, password).join(),
-                APP.send("POST", "/api/login", json, "Content-Type", "application/json"),
-                basic(APP, "/own", name, password).join());
+                app.send("POST", "/signin", form, "Content-Type", "application/x-www-form-urlencoded"),
+                basic(app, "/api/x", name, password).join(),
+                app.send("POST", "/api/login", json, "Content-Type", "application/json"),
+                basic(app, "/own", name, password).join());
     }
 
     @Test
@@ -199,7 +264,7 @@ class FailedLoginTest {
                 .allMatch(response -> response.header("RateLimit") == null)
                 .map(App.Response::status)
                 .containsExactly(302, 401, 401, 401);
-        assertThat(APP.limiter("address").peek(Keys.ip("127.0.0.1")).remaining())
+        assertThat(app.limiter("address").peek(Keys.ip("127.0.0.1")).remaining())
                 .isEqualTo(6);
         passwords.checked.set(0);
 
@@ -210,7 +275,7 @@ class FailedLoginTest {
         assertThat(passwords.checked).hasValue(0);
         assertThat(basic("bob", "secret")).isEqualTo(200);
 
-        APP.time().advance(ofDays(366));
+        app.time().advance(ofDays(366));
         assertThat(basic("ann", "secret")).isEqualTo(200);
     }
 
@@ -221,30 +286,34 @@ class FailedLoginTest {
                 .containsOnly(401);
         assertThat(basic("iris", "secret")).isEqualTo(200);
 
-        assertThat(APP.limiter("name").peek(Keys.value("iris")).remaining()).isOne();
+        assertThat(app.limiter("name").peek(Keys.value("iris")).remaining()).isOne();
     }
 
     @Test
     void unknownUsersCountButTokensAndAFailingUserStoreDoNot() {
-        assertThat(APP.statuses(11, "/api/x", "Authorization", "Bearer forged")).containsOnly(401);
-        assertThat(APP.statuses(11, "/api/x", Secured.basic("unlucky", "secret")))
+        assertThat(app.statuses(11, "/api/x", "Authorization", "Bearer forged")).containsOnly(401);
+        assertThat(app.statuses(11, "/api/x", Secured.basic("unlucky", "secret")))
                 .doesNotContain(429);
-        assertThat(APP.statuses(5, "/api/x", Secured.basic("nobody", "wrong")))
+        assertThat(app.statuses(5, "/api/x", Secured.basic("nobody", "wrong")))
                 .containsExactly(401, 401, 401, 401, 429);
     }
 
     @Test
     void aManagerThatAFilterResolvesIsLimitedToo() {
-        assertThat(APP.statuses(5, "/resolved", Secured.basic("ann", "wrong")))
+        assertThat(app.statuses(5, "/resolved", Secured.basic("ann", "wrong")))
                 .containsExactly(401, 401, 401, 401, 429);
     }
 
     @Test
     void aCheckOutsideAnyRequestNamesTheFix() {
-        AuthenticationManager manager = APP.bean(AuthenticationManager.class);
+        Authentication token = UsernamePasswordAuthenticationToken.unauthenticated("ann", "secret");
 
-        assertThatThrownBy(() ->
-                        manager.authenticate(UsernamePasswordAuthenticationToken.unauthenticated("ann", "secret")))
+        assertThatThrownBy(
+                        server.equals("netty")
+                                ? () -> app.bean(ReactiveAuthenticationManager.class)
+                                        .authenticate(token)
+                                        .block()
+                                : () -> app.bean(AuthenticationManager.class).authenticate(token))
                 .hasMessageContainingAll("'address'", "request's thread", "key: username");
     }
 
@@ -253,7 +322,7 @@ class FailedLoginTest {
         assertThat(IntStream.range(0, 11).map(i -> basic("user" + i, "wrong")))
                 .containsOnlyOnce(429)
                 .endsWith(429);
-        assertThat(APP.get("/api/x", Secured.basic("ann", "secret", "X-Forwarded-For", "203.0.113.7"))
+        assertThat(app.get("/api/x", Secured.basic("ann", "secret", "X-Forwarded-For", "203.0.113.7"))
                         .status())
                 .isEqualTo(200);
     }
@@ -282,30 +351,30 @@ class FailedLoginTest {
 
     @Test
     void parallelRightPasswordsAllPassAndNoMoreWrongOnesAreCheckedThanTheLimitAllows() {
-        assertThat(inParallel(APP, 20, "secret", 4)).containsOnly(200);
+        assertThat(inParallel(app, 20, "secret", 4)).containsOnly(200);
 
-        assertThat(inParallel(APP, 20, "wrong", 4))
+        assertThat(inParallel(app, 20, "wrong", 4))
                 .containsOnly(401, 429)
                 .filteredOn(status -> status == 401)
                 .hasSize(4);
         assertThat(passwords.checked).hasValue(4);
-        assertThat(APP.bean(WaitPermits.class).waiting()).isZero();
+        assertThat(app.bean(WaitPermits.class).waiting()).isZero();
     }
 
     @Test
     void anAttemptThatWaitsTooLongIsRefusedAndNotCounted() {
-        APP.limiter("name").charge(Keys.value("ann"), 3);
+        app.limiter("name").charge(Keys.value("ann"), 3);
         passwords.proceed = new CompletableFuture<>();
-        CompletableFuture<App.Response> stuck = basic(APP, "/api/x", "ann", "secret");
+        CompletableFuture<App.Response> stuck = basic(app, "/api/x", "ann", "secret");
         await().until(() -> passwords.checked.get() == 1);
 
-        App.Response refused = basic(APP, "/api/x", "ann", "secret").join();
+        App.Response refused = basic(app, "/api/x", "ann", "secret").join();
         passwords.proceed.complete(null);
 
         assertThat(refused.status()).isEqualTo(429);
         assertThat(refused.header("Retry-After")).isEqualTo("1");
         assertThat(stuck.join().status()).isEqualTo(200);
-        assertThat(APP.limiter("name").peek(Keys.value("ann")).remaining()).isOne();
+        assertThat(app.limiter("name").peek(Keys.value("ann")).remaining()).isOne();
     }
 
     @Test
@@ -315,14 +384,15 @@ class FailedLoginTest {
             "rate-limit.redis.tolerance=0.5",
             "rate-limit.max-waiting=8"
         };
-        try (App one = app().store("redis").properties(shared).start();
-                App other = app().store("redis").properties(shared).start()) {
+        try (App one = app().server(server).store("redis").properties(shared).start();
+                App other =
+                        app().server(server).store("redis").properties(shared).start()) {
             assertThat(inParallel(one, 12, "secret", 4))
                     .as("six may wait")
                     .filteredOn(status -> status == 429)
                     .hasSize(2);
             assertThat(Stream.of(one, other, one))
-                    .map(app -> basic(app, "/api/x", "ann", "wrong").join().status())
+                    .map(each -> basic(each, "/api/x", "ann", "wrong").join().status())
                     .containsOnly(401);
 
             assertThat(inParallel(other, 5, "wrong", 1)).containsOnlyOnce(401);
@@ -332,28 +402,31 @@ class FailedLoginTest {
 
     @Test
     void withoutRedisTheInstanceStillLimitsGuesses() {
-        try (App app = app().redis(
+        try (App own = app().server(server)
+                .redis(
                         "spring.data.redis.host=127.0.0.1",
                         "spring.data.redis.port=" + RedisServer.freePort(),
                         "rate-limit.redis.timeout=250ms")
                 .start()) {
-            assertThat(inParallel(app, 10, "secret", 4)).containsOnly(200);
-            assertThat(app.statuses(5, "/api/x", Secured.basic("ann", "wrong")))
+            assertThat(inParallel(own, 10, "secret", 4)).containsOnly(200);
+            assertThat(own.statuses(5, "/api/x", Secured.basic("ann", "wrong")))
                     .containsExactly(401, 401, 401, 401, 429);
         }
     }
 
+    @OnServlet
     @EnableWebMvc
     static class OwnMvc {}
 
     @Test
     void aShadowOnlyCountsAndTheAddressIsKnownWithoutBootsMvcSetUp() {
-        try (App app = App.with(Secured.class, Anything.class, OwnMvc.class)
+        try (App own = App.with(Secured.class, Anything.class, OwnMvc.class)
+                .server(server)
                 .secured()
                 .policy("p", "failed-logins=true", "key=username + ' ' + ip", "shadow=true", "limit=1", "period=1d")
                 .start()) {
-            assertThat(app.statuses(3, "/", Secured.basic("ann", "wrong"))).containsOnly(401);
-            assertThat(app.limiter("p").peek(Keys.value("ann 127.0.0.1")).violated())
+            assertThat(own.statuses(3, "/", Secured.basic("ann", "wrong"))).containsOnly(401);
+            assertThat(own.limiter("p").peek(Keys.value("ann 127.0.0.1")).violated())
                     .isTrue();
         }
     }

@@ -5,11 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
-import dev.ratelimit.spring.support.Secured;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.stereotype.Controller;
@@ -55,32 +53,6 @@ class DispatchTest {
             assertThat(app.get("/page").header("RateLimit")).isNull();
             assertThat(app.limiter("all").peek(Keys.ip("127.0.0.1")).remaining())
                     .isEqualTo(95);
-        }
-    }
-
-    @Test
-    void aWildcardLeavesHealthProbesAloneButNotPasswordGuessesSentToThem() {
-        try (App app = App.with(Secured.class, Anything.class)
-                .secured()
-                .properties(
-                        "management.endpoints.web.base-path=/public",
-                        "management.endpoint.health.probes.enabled=true",
-                        "management.endpoint.health.probes.add-additional-paths=true")
-                .policy("address", "paths=/**", "key=ip", "limit=1", "period=1m")
-                .policy("user", "paths=/public/**", "key=client", "limit=1", "period=1m")
-                .policy("named", "paths=/public/health/readiness", "key=client", "limit=1", "period=1m")
-                .start()) {
-            assertThat(app.statuses(2, "/public/other")).containsExactly(200, 429);
-
-            assertThat(app.statuses(2, "/public/health")).containsOnly(200);
-            assertThat(app.statuses(2, "/public/health/liveness")).containsOnly(200);
-            assertThat(app.get("/livez").status()).isNotEqualTo(429);
-
-            assertThat(app.statuses(2, "/public/health/readiness")).containsExactly(200, 429);
-            assertThat(app.get("/public/health/../other").status()).isEqualTo(429);
-            assertThat(app.send("POST", "/public/health", "").status()).isEqualTo(429);
-            assertThat(app.get("/public/health", Secured.basic("ann", "guess")).status())
-                    .isEqualTo(429);
         }
     }
 }

@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.servlet;
+package dev.ratelimit.spring.internal.http;
 
 import static java.time.Duration.ofSeconds;
 import static java.util.Objects.requireNonNullElse;
@@ -8,6 +8,8 @@ import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Policies;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.OnBothStacks;
+import dev.ratelimit.spring.support.Secured;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -25,6 +27,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.json.JsonParserFactory;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.http.ResponseEntity;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
 
 class FilterTest {
 
@@ -35,7 +41,7 @@ class FilterTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"tomcat", "jetty"})
+    @ValueSource(strings = {"tomcat", "jetty", "netty"})
     void refusesWithBothHeaderFamiliesAndAProblem(String server) {
         try (App app = App.with(Anything.class)
                 .server(server)
@@ -104,7 +110,9 @@ class FilterTest {
         "/api/**, /app/api/x, /app/api/y, /app/api/z, spring.mvc.servlet.path=/app",
         "/app/api/**, /app/api/x, /app/api/y, /app/api/z, spring.mvc.servlet.path=/app",
         "/api/**, /api/x, /other/../api/x, //api/x,",
-        "/login, /login, /login/, /login/,"
+        "/login, /login, /login/, /login/,",
+        "/api/x, /api/x, /%61pi/x, /api/x;a=1, spring.main.web-application-type=reactive",
+        "/api/x, /api/x/, /other/%2e%2e/api/x, //api/./x, spring.main.web-application-type=reactive"
     })
     void everySpellingOfAPathHasOneCounter(String paths, String first, String second, String third, String setting) {
         try (App app = limiting(paths)
@@ -116,9 +124,10 @@ class FilterTest {
         }
     }
 
-    @Test
-    void excludedPathsAndOtherMethodsAreFreeAndHeadCountsAsGet() {
+    @OnBothStacks
+    void excludedPathsAndOtherMethodsAreFreeAndHeadCountsAsGet(String server) {
         try (App app = limiting("/api/**", "exclude-paths=/api/health/**", "methods=get")
+                .server(server)
                 .start()) {
             assertThat(app.send("POST", "/api/x", "").header("RateLimit")).isNull();
             assertThat(app.get("/api/health").header("RateLimit")).isNull();
@@ -130,11 +139,12 @@ class FilterTest {
         }
     }
 
-    @Test
-    void aKeyIsAValueAndAnAbsentOneIsTheClient() {
+    @OnBothStacks
+    void aKeyIsAValueAndAnAbsentOneIsTheClient(String server) {
         try (App app = limiting("/t/{tenant}", "key=#tenant")
                 .policy("keyed", "paths=/keyed", "key=header('X-Api-Key')", "limit=2", "period=1m")
                 .policy("all", "paths=/all", "key=GLOBAL", "limit=2", "period=1m")
+                .server(server)
                 .start()) {
             app.get("/t/acme");
             app.get("/keyed", "X-Api-Key", "#{T(java.lang.System).exit(1)}");
@@ -151,9 +161,10 @@ class FilterTest {
         }
     }
 
-    @Test
-    void aCostThatCanNeverFitIsRefusedWithoutRetryAfter() {
-        try (App app = limiting("/**", "limit=10", "cost=param('size')").start()) {
+    @OnBothStacks
+    void aCostThatCanNeverFitIsRefusedWithoutRetryAfter(String server) {
+        try (App app =
+                limiting("/**", "limit=10", "cost=param('size')").server(server).start()) {
             for (String size :
                     List.of("-5", "9223372036854775807", "11", "1e999999999", "NaN", "many", "9".repeat(2000))) {
                 App.Response refused = app.get("/?size=" + size);
@@ -167,14 +178,15 @@ class FilterTest {
         }
     }
 
-    @Test
+    @OnBothStacks
     @ExtendWith(OutputCaptureExtension.class)
-    void aFailingExpressionErrsTowardLimitingAndIsLoggedOnceWithoutTheClientsText(CapturedOutput log) {
+    void aFailingExpressionErrsTowardLimitingAndIsLoggedOnceWithoutTheClientsText(String server, CapturedOutput log) {
         try (App app = limiting(
                         "/**",
                         "when=T(Integer).parseInt(param('n')) > 0",
                         "key=request.session",
                         "refund-when=exception.message == ''")
+                .server(server)
                 .start()) {
             assertThat(app.statuses(3, "/?n=0")).containsOnly(200);
             assertThat(app.statuses(3, "/?n=secret")).containsExactly(200, 200, 429);
@@ -185,13 +197,14 @@ class FilterTest {
         }
     }
 
-    @Test
-    void headersCanBeChosenAndAShadowSendsNone() {
+    @OnBothStacks
+    void headersCanBeChosenAndAShadowSendsNone(String server) {
         try (App app = limiting("/ietf", "headers=ietf")
                 .properties("rate-limit.headers=x-ratelimit")
                 .policy("old", "paths=/old", "limit=1", "period=1m")
                 .policy("quiet", "paths=/quiet", "limit=1", "period=1m", "headers=none")
                 .policy("trial", "paths=/trial", "limit=1", "period=1m", "shadow=true")
+                .server(server)
                 .start()) {
             Function<String, Stream<String>> names =
                     path -> app.get(path).headers().map().keySet().stream().filter(name -> name.contains("ratelimit"));
@@ -206,11 +219,12 @@ class FilterTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"local", "redis"})
-    void anUpgradeAppliesOnTheNextRequestAndKeepsTheUsage(String store) {
+    @CsvSource({"local, tomcat", "redis, tomcat", "redis, netty"})
+    void anUpgradeAppliesOnTheNextRequestAndKeepsTheUsage(String store, String server) {
         try (App app = limiting("/**", "period=1d", "plans.pro.limit=3", "plans.staff.unlimited=true")
                 .store(store)
                 .properties("rate-limit.plan=header('Plan')")
+                .server(server)
                 .start()) {
             assertThat(app.statuses(3, "/", "Plan", "unknown")).containsExactly(200, 200, 429);
             assertThat(app.statuses(2, "/", "Plan", "PRO")).containsExactly(200, 429);
@@ -220,13 +234,75 @@ class FilterTest {
         }
     }
 
-    @Test
-    void switchedOffItAdmitsEverythingAndNeedsNoRedis() {
+    @OnBothStacks
+    void switchedOffItAdmitsEverythingAndNeedsNoRedis(String server) {
         try (App app = limiting("/**")
                 .properties("rate-limit.enabled=false", "rate-limit.store=redis", "spring.application.name=test")
+                .server(server)
                 .start()) {
             assertThat(app.statuses(5, "/")).containsOnly(200);
             assertThat(Policies.admitted(app.limiter("api"), "k", 5)).isEqualTo(5);
+        }
+    }
+
+    @RestController
+    static class Gateway {
+        @GetMapping("/proxied")
+        ResponseEntity<String> proxied(@RequestParam String left) {
+            return ResponseEntity.ok()
+                    .header("X-RateLimit-Limit", "50")
+                    .header("x-ratelimit-remaining", left)
+                    .header("RateLimit", "limit=50, remaining=" + left)
+                    .body("ok");
+        }
+    }
+
+    @OnBothStacks
+    void ofOurHeadersAndAnUpstreamsTheTighterSetIsSent(String server) {
+        try (App app = App.with(Gateway.class)
+                .server(server)
+                .policy("api", "paths=/**", "limit=10", "period=1m")
+                .start()) {
+            Function<String, List<String>> headers = left -> Stream.of(
+                            "X-RateLimit-Limit",
+                            "X-RateLimit-Remaining",
+                            "X-RateLimit-Reset",
+                            "RateLimit",
+                            "RateLimit-Policy")
+                    .map(app.get("/proxied?left=" + left)::header)
+                    .toList();
+
+            assertThat(headers.apply("3")).containsExactly("50", "3", null, "limit=50, remaining=3", null);
+            assertThat(headers.apply("49"))
+                    .containsExactly("10", "8", "1798761612", "\"api\";r=8;t=12;a=8;w=12", "\"api\";q=10;w=60");
+            assertThat(headers.apply("many")).startsWith("10", "7");
+        }
+    }
+
+    @OnBothStacks
+    void aWildcardLeavesHealthProbesAloneButNotPasswordGuessesSentToThem(String server) {
+        try (App app = App.with(Secured.class, Anything.class)
+                .secured()
+                .properties(
+                        "management.endpoints.web.base-path=/public",
+                        "management.endpoint.health.probes.enabled=true",
+                        "management.endpoint.health.probes.add-additional-paths=true")
+                .policy("address", "paths=/**", "key=ip", "limit=1", "period=1m")
+                .policy("user", "paths=/public/**", "key=client", "limit=1", "period=1m")
+                .policy("named", "paths=/public/health/readiness", "key=client", "limit=1", "period=1m")
+                .server(server)
+                .start()) {
+            assertThat(app.statuses(2, "/public/other")).containsExactly(200, 429);
+
+            assertThat(app.statuses(2, "/public/health")).containsOnly(200);
+            assertThat(app.statuses(2, "/public/health/liveness")).containsOnly(200);
+            assertThat(app.get("/livez").status()).isNotEqualTo(429);
+
+            assertThat(app.statuses(2, "/public/health/readiness")).containsExactly(200, 429);
+            assertThat(app.get("/public/health/../other").status()).isEqualTo(429);
+            assertThat(app.send("POST", "/public/health", "").status()).isEqualTo(429);
+            assertThat(app.get("/public/health", Secured.basic("ann", "guess")).status())
+                    .isEqualTo(429);
         }
     }
 }

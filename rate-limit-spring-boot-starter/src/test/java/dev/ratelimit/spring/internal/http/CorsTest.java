@@ -1,23 +1,27 @@
-package dev.ratelimit.spring.internal.servlet;
+package dev.ratelimit.spring.internal.http;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.OnBothStacks;
+import dev.ratelimit.spring.support.OnServlet;
+import dev.ratelimit.spring.support.OnWebFlux;
 import java.util.List;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.context.annotation.Bean;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.config.web.server.ServerHttpSecurity;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.server.SecurityWebFilterChain;
 import org.springframework.web.bind.annotation.CrossOrigin;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.cors.CorsConfiguration;
-import org.springframework.web.cors.UrlBasedCorsConfigurationSource;
+import org.springframework.web.cors.reactive.CorsWebFilter;
 import org.springframework.web.filter.CorsFilter;
 import org.springframework.web.servlet.config.annotation.CorsRegistry;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
@@ -26,13 +30,11 @@ class CorsTest {
 
     private static final String ALLOWED = "https://allowed.example";
 
-    static UrlBasedCorsConfigurationSource source() {
+    static CorsConfiguration configuration() {
         CorsConfiguration configuration = new CorsConfiguration().applyPermitDefaultValues();
         configuration.setAllowedOrigins(List.of(ALLOWED));
         configuration.setExposedHeaders(List.of("X-Own"));
-        UrlBasedCorsConfigurationSource source = new UrlBasedCorsConfigurationSource();
-        source.registerCorsConfiguration("/**", configuration);
-        return source;
+        return configuration;
     }
 
     @RestController
@@ -61,15 +63,31 @@ class CorsTest {
 
     static class FilterBean {
         @Bean
+        @OnServlet
         CorsFilter corsFilter() {
-            return new CorsFilter(source());
+            return new CorsFilter(request -> configuration());
+        }
+
+        @Bean
+        @OnWebFlux
+        CorsWebFilter corsWebFilter() {
+            return new CorsWebFilter(exchange -> configuration());
         }
     }
 
     static class Secured {
         @Bean
+        @OnServlet
         SecurityFilterChain chain(HttpSecurity http) {
-            return http.cors(cors -> cors.configurationSource(source())).build();
+            return http.cors(cors -> cors.configurationSource(request -> configuration()))
+                    .build();
+        }
+
+        @Bean
+        @OnWebFlux
+        SecurityWebFilterChain reactiveChain(ServerHttpSecurity http) {
+            return http.cors(cors -> cors.configurationSource(exchange -> configuration()))
+                    .build();
         }
     }
 
@@ -78,7 +96,10 @@ class CorsTest {
                 App.with(Annotated.class),
                 App.with(Plain.class, Mappings.class).server("jetty"),
                 App.with(Plain.class, FilterBean.class),
-                App.with(Plain.class, Secured.class).secured());
+                App.with(Plain.class, Secured.class).secured(),
+                App.with(Annotated.class).server("netty"),
+                App.with(Plain.class, FilterBean.class).server("netty"),
+                App.with(Plain.class, Secured.class).secured().server("netty"));
     }
 
     @ParameterizedTest
@@ -106,10 +127,11 @@ class CorsTest {
         }
     }
 
-    @Test
-    void anOptionsRequestThatIsNoPlainPreflightCounts() {
+    @OnBothStacks
+    void anOptionsRequestThatIsNoPlainPreflightCounts(String server) {
         try (App app = App.with(Annotated.class)
                 .policy("p", "paths=/**", "limit=10", "period=1d")
+                .server(server)
                 .start()) {
             app.send("OPTIONS", "/filtered", "");
             app.send("OPTIONS", "/filtered", "body", "Origin", ALLOWED, "Access-Control-Request-Method", "GET");

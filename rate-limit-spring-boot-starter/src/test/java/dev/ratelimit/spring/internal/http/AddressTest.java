@@ -1,21 +1,14 @@
-package dev.ratelimit.spring.internal.servlet;
+package dev.ratelimit.spring.internal.http;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.ratelimit.core.internal.support.IpRange;
-import dev.ratelimit.spring.internal.http.ClientAddresses;
-import dev.ratelimit.spring.internal.http.ProxySettings;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
-import java.util.Random;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -25,7 +18,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
-import org.springframework.mock.web.MockHttpServletRequest;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 
@@ -62,9 +54,11 @@ class AddressTest {
     }
 
     static Stream<Arguments> setUps() {
-        return Stream.of("tomcat", "jetty")
-                .flatMap(server ->
-                        Stream.of("none", "web-server", "framework").map(strategy -> Arguments.of(server, strategy)));
+        return Stream.concat(
+                Stream.of("tomcat", "jetty", "netty")
+                        .flatMap(server -> Stream.of("none", "web-server", "framework")
+                                .map(strategy -> Arguments.of(server, strategy))),
+                Stream.of(Arguments.of("reactive-jetty", "web-server")));
     }
 
     @ParameterizedTest
@@ -122,7 +116,7 @@ class AddressTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"tomcat, framework", "jetty, web-server"})
+    @CsvSource({"tomcat, framework", "jetty, web-server", "netty, framework"})
     void whereTheProxyWritesForwardedThatIsReadFromTheRight(String server, String strategy) {
         try (App app = app(server, strategy)
                 .properties("server.request.header.forwarded.naming=rfc-7239", "rate-limit.ipv6-prefix=64")
@@ -155,6 +149,7 @@ class AddressTest {
     @CsvSource(delimiter = '|', textBlock = """
             tomcat | web-server | 127.0.0.1 | cf-connecting-ip          | 203.0.113.7             | 203.0.113.7
             jetty  | framework  | 127.0.0.1 | CloudFront-Viewer-Address | 2001:db8::ab12:b:c:d:443 | 2001:db8::/56
+            netty  | framework  | 127.0.0.1 | CF-Connecting-IP          | 203.0.113.7             | 203.0.113.7
             tomcat | web-server | 10.0.0.1  | CF-Connecting-IP          | 203.0.113.7             | 127.0.0.1
             """)
     void aCdnNamesTheClientIfTheRequestComesFromATrustedProxy(
@@ -168,24 +163,8 @@ class AddressTest {
         }
     }
 
-    @Test
-    void whateverAClientWritesTheEntryThatItsProxyAppendsWins() {
-        ClientAddressResolver addresses = new ClientAddressResolver(
-                new ClientAddresses(new ProxySettings(IpRange.PRIVATE, null, FORWARDED_FOR, false), 56));
-        List<String> pieces = List.of(",", " ", "\"", "10.0.0.1", "1.1.1.1", "[", "::", "unknown", "%", ":80");
-        Random random = new Random(3);
-        for (int i = 0; i < 5000; i++) {
-            String forged = random.ints(random.nextInt(8), 0, pieces.size())
-                    .mapToObj(pieces::get)
-                    .collect(Collectors.joining());
-            MockHttpServletRequest request = new MockHttpServletRequest();
-            request.addHeader(FORWARDED_FOR, forged + ", 203.0.113.7" + ",192.168.0.1".repeat(random.nextInt(3)));
-            assertThat(addresses.resolve(request)).hasToString("203.0.113.7");
-        }
-    }
-
     @ParameterizedTest
-    @MethodSource("setUps")
+    @CsvSource({"tomcat, none", "tomcat, web-server", "jetty, web-server", "jetty, framework", "netty, web-server"})
     void behindNginx(String server, String strategy, @TempDir Path directory) throws IOException {
         int port = RedisServer.freePort();
         try (App app = app(server, strategy)

@@ -1,18 +1,24 @@
-package dev.ratelimit.spring.internal.servlet;
+package dev.ratelimit.spring.internal.http;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.OnBothStacks;
+import dev.ratelimit.spring.support.OnServlet;
+import dev.ratelimit.spring.support.OnWebFlux;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import org.junit.jupiter.api.Test;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import reactor.core.publisher.Mono;
 
 class RefusalTest {
 
@@ -23,6 +29,24 @@ class RefusalTest {
     }
 
     @RestController
+    @OnWebFlux
+    record ReactiveDownloads(Files files) {
+
+        @GetMapping("/download")
+        Mono<Void> download(ServerHttpResponse response) {
+            response.getHeaders().setContentLength(5);
+            response.getHeaders().set("Content-Disposition", "attachment");
+            response.getHeaders().setETag("\"1\"");
+            response.getHeaders().addAll("Set-Cookie", List.of("a=1", "b=2"));
+            response.getHeaders().setDate(0);
+            files.read();
+            return response.writeWith(
+                    Mono.just(response.bufferFactory().wrap("hello".getBytes(StandardCharsets.UTF_8))));
+        }
+    }
+
+    @RestController
+    @OnServlet
     static class Downloads {
 
         @Autowired
@@ -38,6 +62,10 @@ class RefusalTest {
             files.read();
             response.getWriter().write("hello");
         }
+    }
+
+    @RestController
+    static class Exports {
 
         @GetMapping("/export")
         @RateLimited(name = "export", limit = 2, period = "4s", cost = "#pages")
@@ -47,11 +75,12 @@ class RefusalTest {
     }
 
     private static App.Builder app() {
-        return App.with(Downloads.class, Files.class).policy("weekly", "paths=/**", "limit=1000", "period=7d");
+        return App.with(Downloads.class, ReactiveDownloads.class, Exports.class, Files.class)
+                .policy("weekly", "paths=/**", "limit=1000", "period=7d");
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"tomcat", "jetty"})
+    @ValueSource(strings = {"tomcat", "jetty", "netty"})
     void itIsWholeAndDropsTheHeadersOfTheHandlersContent(String server) {
         try (App app = app().server(server).start()) {
             assertThat(app.get("/download").body()).isEqualTo("hello");
@@ -66,9 +95,9 @@ class RefusalTest {
         }
     }
 
-    @Test
-    void itGivesTimesOnlyForThePoliciesThatRefuseAndNoneIfTheCostCanNeverFit() {
-        try (App app = app().start()) {
+    @OnBothStacks
+    void itGivesTimesOnlyForThePoliciesThatRefuseAndNoneIfTheCostCanNeverFit(String server) {
+        try (App app = app().server(server).start()) {
             app.get("/export?pages=2");
 
             App.Response refused = app.get("/export?pages=1");

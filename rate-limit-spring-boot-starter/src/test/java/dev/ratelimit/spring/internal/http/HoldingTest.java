@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.servlet;
+package dev.ratelimit.spring.internal.http;
 
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofNanos;
@@ -10,6 +10,7 @@ import dev.ratelimit.core.Keys;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.OnBothStacks;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,10 +32,11 @@ class HoldingTest {
                 .toList();
     }
 
-    @Test
-    void theLeakyBucketReallyHoldsRequests() {
+    @OnBothStacks
+    void theLeakyBucketReallyHoldsRequests(String server) {
         try (App app = App.with(Anything.class)
                 .policy("p", "paths=/**", "algorithm=leaky-bucket", "limit=10", "period=1s")
+                .server(server)
                 .start()) {
             long start = System.nanoTime();
             List<Long> millis = atOnce(app, 12, "/").stream()
@@ -52,8 +54,8 @@ class HoldingTest {
         }
     }
 
-    @Test
-    void pastMaxWaitingARequestIsRefusedUnchargedAndOneKeyGetsAQuarter() {
+    @OnBothStacks
+    void pastMaxWaitingARequestIsRefusedUnchargedAndOneKeyGetsAQuarter(String server) {
         try (App app = App.with(Anything.class)
                 .properties("rate-limit.max-waiting=8")
                 .policy(
@@ -65,6 +67,7 @@ class HoldingTest {
                         "period=1500ms",
                         "burst=100",
                         "max-wait=1h")
+                .server(server)
                 .start()) {
             app.get("/key/a");
             List<CompletableFuture<App.Response>> held = atOnce(app, 2, "/key/a");

@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.servlet;
+package dev.ratelimit.spring.internal.http;
 
 import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,6 +8,9 @@ import dev.ratelimit.core.Keys;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.OnBothStacks;
+import dev.ratelimit.spring.support.OnServlet;
+import dev.ratelimit.spring.support.OnWebFlux;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.net.HttpURLConnection;
@@ -21,43 +24,36 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
-import org.springframework.web.context.request.async.DeferredResult;
 import org.springframework.web.server.ResponseStatusException;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 class RefundTest {
 
     @RestController
     static class Handlers {
 
-        private final BlockingQueue<DeferredResult<ResponseEntity<Void>>> pending = new LinkedBlockingQueue<>();
-        private final Semaphore lingering = new Semaphore(0);
-        private final CompletableFuture<Void> streamEnded = new CompletableFuture<>();
-
-        void stopLingering() {
-            lingering.release();
-        }
+        private final BlockingQueue<CompletableFuture<ResponseEntity<Void>>> pending = new LinkedBlockingQueue<>();
 
         void answerNext(int status) throws InterruptedException {
-            pending.take().setResult(ResponseEntity.status(status).build());
-        }
-
-        void awaitEndOfStream() {
-            streamEnded.join();
+            pending.take().complete(ResponseEntity.status(status).build());
         }
 
         @GetMapping("/later")
-        DeferredResult<ResponseEntity<Void>> later() {
-            DeferredResult<ResponseEntity<Void>> result = new DeferredResult<>();
+        CompletableFuture<ResponseEntity<Void>> later() {
+            CompletableFuture<ResponseEntity<Void>> result = new CompletableFuture<>();
             pending.add(result);
             return result;
         }
@@ -73,6 +69,26 @@ class RefundTest {
                     ? CompletableFuture.failedFuture(new ResponseStatusException(HttpStatus.SERVICE_UNAVAILABLE))
                     : CompletableFuture.completedFuture("ok");
         }
+
+        @GetMapping("/broken")
+        String broken() {
+            throw new IllegalStateException("expected by the test");
+        }
+
+        @GetMapping("/future")
+        CompletableFuture<String> future() {
+            return CompletableFuture.supplyAsync(() -> "ok");
+        }
+    }
+
+    static class Writing {
+        final Semaphore lingering = new Semaphore(0);
+        final CompletableFuture<Void> streamEnded = new CompletableFuture<>();
+    }
+
+    @RestController
+    @OnServlet
+    static class ServletWriting extends Writing {
 
         /** Each kind of response reaches the client before the handler returns. The handler then lingers. */
         @RequestMapping("/early/{kind}")
@@ -95,16 +111,6 @@ class RefundTest {
             lingering.acquire();
         }
 
-        @GetMapping("/broken")
-        String broken() {
-            throw new IllegalStateException("expected by the test");
-        }
-
-        @GetMapping("/future")
-        CompletableFuture<String> future() {
-            return CompletableFuture.supplyAsync(() -> "ok");
-        }
-
         @GetMapping("/download")
         void download(@RequestParam boolean whole, HttpServletResponse response) throws IOException {
             int size = whole ? 64 << 20 : 65_536;
@@ -119,8 +125,34 @@ class RefundTest {
         }
     }
 
+    @RestController
+    @OnWebFlux
+    static class ReactiveWriting extends Writing {
+
+        @RequestMapping("/early/{kind}")
+        Mono<Void> early(@PathVariable String kind, ServerHttpResponse response) {
+            Mono<DataBuffer> body =
+                    Mono.fromSupplier(() -> response.bufferFactory().wrap(new byte[2]));
+            Mono<Void> linger =
+                    Mono.<Void>fromRunnable(lingering::acquireUninterruptibly).subscribeOn(Schedulers.boundedElastic());
+            response.setRawStatusCode(kind.equals("redirect") ? 302 : 200);
+            response.getHeaders().setContentLength(kind.matches("stream|writer") ? 2 : 0);
+            return switch (kind) {
+                case "stream" -> response.writeAndFlushWith(Flux.just(body).concatWith(linger.then(Mono.empty())));
+                case "writer" -> response.writeWith(body).then(linger);
+                case "closed" -> response.writeWith(Flux.empty());
+                default -> response.setComplete();
+            };
+        }
+
+        @GetMapping("/download")
+        Flux<byte[]> download() {
+            return Flux.range(0, 1024).map(i -> new byte[65_536]).doFinally(signal -> streamEnded.complete(null));
+        }
+    }
+
     private static App.Builder refunding(String when) {
-        return App.with(Handlers.class, Anything.class)
+        return App.with(Handlers.class, ServletWriting.class, ReactiveWriting.class, Anything.class)
                 .policy(
                         "p",
                         "paths=/**",
@@ -138,7 +170,7 @@ class RefundTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"local, tomcat", "redis, jetty"})
+    @CsvSource({"local, tomcat", "redis, jetty", "redis, netty"})
     void onlyFailuresCountAndParallelAttemptsCannotSlipThrough(String store, String server)
             throws InterruptedException {
         try (App app = refunding("status < 400").store(store).server(server).start()) {
@@ -163,7 +195,7 @@ class RefundTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"local, tomcat", "local, jetty", "redis, tomcat"})
+    @CsvSource({"local, tomcat", "local, jetty", "redis, tomcat", "redis, netty"})
     void aClientThatHasReadItsResponseHasAlreadyBeenRefunded(String store, String server) throws IOException {
         try (App app = refunding("status < 400")
                 .policy("p", "limit=1")
@@ -175,9 +207,9 @@ class RefundTest {
                 assertThat(app.limiter("p").peek(Keys.GLOBAL).remaining())
                         .as(kind)
                         .isOne();
-                app.bean(Handlers.class).stopLingering();
+                app.bean(Writing.class).lingering.release();
             }
-            app.bean(Handlers.class).stopLingering();
+            app.bean(Writing.class).lingering.release();
             assertThat(onNewConnection(app, "/early/redirect")).isEqualTo(302);
             for (int i = 0; i < 200; i++) {
                 assertThat(onNewConnection(app, i % 2 == 0 ? "/" : "/future")).isEqualTo(200);
@@ -201,10 +233,11 @@ class RefundTest {
         }
     }
 
-    @Test
-    void anExceptionIsSeenWithTheStatusThatItBecomes() {
+    @OnBothStacks
+    void anExceptionIsSeenWithTheStatusThatItBecomes(String server) {
         try (App app = refunding("status == 500 and exception instanceof T(IllegalStateException)")
-                .properties("logging.level.org.apache=off")
+                .properties("logging.level.org=off")
+                .server(server)
                 .start()) {
             assertThat(app.get("/broken").status()).isEqualTo(500);
             awaitRemaining(app, "p", Keys.GLOBAL, 3);
@@ -215,7 +248,7 @@ class RefundTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"tomcat, true", "jetty, false"})
+    @CsvSource({"tomcat, true", "jetty, false", "netty, false"})
     void aDisconnectNeverRefunds(String server, boolean inOneWrite) throws IOException {
         try (App app = refunding("true").server(server).start()) {
             try (Socket client = new Socket(InetAddress.getLoopbackAddress(), app.port())) {
@@ -224,7 +257,7 @@ class RefundTest {
                                 .getBytes(StandardCharsets.US_ASCII));
                 assertThat(client.getInputStream().read()).isEqualTo('H');
             }
-            app.bean(Handlers.class).awaitEndOfStream();
+            app.bean(Writing.class).streamEnded.join();
             awaitRemaining(app, "p", Keys.GLOBAL, 2);
         }
     }

@@ -1,10 +1,13 @@
-package dev.ratelimit.spring.internal.servlet;
+package dev.ratelimit.spring.internal.http;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.OnBothStacks;
+import dev.ratelimit.spring.support.OnServlet;
+import dev.ratelimit.spring.support.SharedApps;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
@@ -16,14 +19,11 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.annotation.Order;
@@ -43,7 +43,8 @@ class KeyReadingTest {
     private static final String[] FORM = {"Content-Type", "application/x-www-form-urlencoded"};
 
     @RestController
-    static class Handlers {
+    @OnServlet
+    static class Forms {
 
         @PostMapping("/hook")
         String hook(@RequestBody(required = false) String body) {
@@ -65,6 +66,10 @@ class KeyReadingTest {
         String form(@RequestParam List<String> team) {
             return String.join(" and ", team);
         }
+    }
+
+    @RestController
+    static class Handlers {
 
         @GetMapping("/otp/{number}")
         long otp(@PathVariable long number) {
@@ -97,37 +102,18 @@ class KeyReadingTest {
         }
     }
 
-    private static final Map<String, App> APPS = new HashMap<>();
-
-    private static App app(String server) {
-        App app = APPS.computeIfAbsent(
-                server,
-                name -> App.with(Handlers.class, EarlyReader.class)
-                        .server(server)
-                        .properties("logging.level.org=off")
-                        .policy("team", "paths=/hook, /raw, /form", "key=param('team')", "limit=10", "period=1m")
-                        .policy("direct", "paths=/direct", "key=request.getParameter('team')", "limit=10", "period=1m")
-                        .policy("otp", "paths=/otp/{id}", "key=#id", "limit=1", "period=1m")
-                        .policy(
-                                "order",
-                                "paths=/orders",
-                                "key=param('order') + '/' + header('x-shop')",
-                                "limit=1",
-                                "period=1m")
-                        .start());
-        app.limiters().resetAll();
-        return app;
-    }
-
-    @AfterAll
-    static void stop() {
-        APPS.values().forEach(App::close);
-    }
+    @AutoClose
+    private static final SharedApps APPS = new SharedApps(() -> App.with(Forms.class, Handlers.class, EarlyReader.class)
+            .properties("logging.level.org=off")
+            .policy("team", "paths=/hook, /raw, /form", "key=param('team')", "limit=10", "period=1m")
+            .policy("direct", "paths=/direct", "key=request.getParameter('team')", "limit=10", "period=1m")
+            .policy("otp", "paths=/otp/{id}", "key=#id", "limit=1", "period=1m")
+            .policy("order", "paths=/orders", "key=param('order') + '/' + header('x-shop')", "limit=1", "period=1m"));
 
     @ParameterizedTest
     @ValueSource(strings = {"tomcat", "jetty"})
     void aFormArrivesIntactWhereverItsKeyIs(String server) {
-        App app = app(server);
+        App app = APPS.on(server);
 
         assertThat(app.send("POST", "/hook?team=a", "x=%7e+1", FORM).body()).isEqualTo("x=%7e+1");
         assertThat(app.send("POST", "/hook?q=1", "team=a&x=%7e", FORM).body()).isEqualTo("team=a&x=%7e");
@@ -149,7 +135,7 @@ class KeyReadingTest {
     @ParameterizedTest
     @ValueSource(strings = {"tomcat", "jetty"})
     void aRequestThatCannotBeReadFailsAsItWouldWithoutTheLimiter(String server) throws IOException {
-        App app = app(server);
+        App app = APPS.on(server);
 
         for (String path : List.of("/form", "/direct")) {
             assertThat(app.send("POST", path, "team=a&x=%zz", FORM).status())
@@ -172,9 +158,9 @@ class KeyReadingTest {
                 .isEqualTo(413);
     }
 
-    @Test
-    void aKeyIsCountedAsTheHandlerReadsIt() {
-        App app = app("tomcat");
+    @OnBothStacks
+    void aKeyIsCountedAsTheHandlerReadsIt(String server) {
+        App app = APPS.on(server);
         app.get("/otp/7");
         app.get("/orders?order=0000000a-0000-0000-0000-00000000000b", "X-Shop", "1");
 
