@@ -34,10 +34,16 @@ public @interface RateLimited {
     /** How many calls, or how much cost, each key may use in one {@link #period}. Use it instead of naming a policy. */
     long limit() default 0;
 
-    /** The period of {@link #limit}, with a unit: {@code 500ms}, {@code 1m}, {@code 1d}. A concurrency limit has none. */
+    /** The period of {@link #limit}, with a unit: {@code 500ms}, {@code 1m}, {@code 1d}, {@code 1w}, {@code 1mo}, {@code 1y}. A concurrency limit has none. */
     String period() default "";
 
-    /** The algorithm, of which at most one may be given. Defaults to {@code rate-limit.algorithm}. */
+    /** The time zone in which fixed windows start, such as {@code Europe/Paris}. Defaults to UTC. */
+    String zone() default "";
+
+    /** A date, or a date and a time, at which one fixed window starts, such as {@code 2026-01-31}. */
+    String anchor() default "";
+
+    /** The algorithm, of which at most one may be given. Defaults to {@code rate-limit.algorithm}, but to the fixed window with months, years, a zone or an anchor. */
     Algorithm[] algorithm() default {};
 
     /** The capacity of the bucket, which is how much a key may use at once. Defaults to {@link #limit}. */

@@ -1,13 +1,12 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.spring.internal.rule.Durations;
 import dev.ratelimit.spring.internal.rule.HeaderFamily;
 import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.rule.PeriodSettings;
 import dev.ratelimit.spring.internal.rule.RuleDefinition;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.Setting;
@@ -38,12 +37,12 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
                 headers == null ? global.headers() : checkHeaders(location + ".headers", headers),
                 properties.failedLogins(),
                 outbound);
-        Policy.Builder builder = Policy.builder(name)
-                .algorithm(requireNonNullElse(properties.algorithm(), global.algorithm()))
-                .shadow(properties.shadow());
+        Policy.Builder builder = Policy.builder(name).shadow(properties.shadow());
+
         ifSet(properties.limit(), limit -> builder.limit(whole(location + ".limit", limit)));
         ifSet(properties.burst(), burst -> builder.burst(whole(location + ".burst", burst)));
-        ifSet(properties.period(), period -> builder.period(Durations.parse(location + ".period", period)));
+        new PeriodSettings(location + ".", properties.period(), properties.zone(), properties.anchor())
+                .applyTo(builder, properties.algorithm(), global.algorithm());
         ifSet(properties.maxWait(), maxWait -> builder.maxWait(Durations.parse(location + ".max-wait", maxWait)));
         if (properties.failedLogins()) {
             builder.tolerance(0); // each login reads Redis anyway, so tolerance would only give away guesses

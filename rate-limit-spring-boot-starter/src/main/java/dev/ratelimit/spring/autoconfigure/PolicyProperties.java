@@ -15,8 +15,11 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * Binding it to a whole number would silently cut it off.
  *
  * @param limit How many requests, or how much cost, each key may use in one period. 0 refuses everything.
- * @param period Period of the limit, with a unit: 500ms, 1m, 1d.
- * @param algorithm Algorithm of this policy. Defaults to rate-limit.algorithm.
+ * @param period Period of the limit, with a unit: 500ms, 1m, 1d, 1w, 1mo, 1y.
+ * @param zone Time zone in which fixed windows start, such as Europe/Paris. Defaults to UTC.
+ * @param anchor Date, or date and time, at which one fixed window starts, such as 2026-01-31.
+ * @param algorithm Algorithm of this policy. Defaults to rate-limit.algorithm, but to fixed-window with months, years, a
+ *     zone or an anchor.
  * @param burst Capacity of the bucket, which is how much a key may use at once. Defaults to the limit.
  * @param maxWait Longest time for which a bucket delays a request instead of refusing it. Defaults to 0s, or to 10s for
  *     the leaky bucket.
@@ -44,6 +47,8 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
 public record PolicyProperties(
         @Nullable BigDecimal limit,
         @Nullable String period,
+        @Nullable String zone,
+        @Nullable String anchor,
         @Nullable Algorithm algorithm,
         @Nullable BigDecimal burst,
         @Nullable String maxWait,

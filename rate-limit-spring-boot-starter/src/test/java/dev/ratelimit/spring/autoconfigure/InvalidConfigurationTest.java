@@ -42,11 +42,18 @@ class InvalidConfigurationTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            limt: 5 | api.limt: there is no such setting (value '5' | are limit, period, algorithm, burst, max-wait
+            limt: 5 | api.limt: there is no such setting (value '5' | are limit, period, zone, anchor, algorithm, burst, max-wait
             plans: {pro: {period: 1m}} | api.plans.pro.period | are limit, burst, unlimited.
             period: 60 | api.period: '60' has no unit | 60s
-            period: 1M | months | 1m
-            period: P1M | months | 30d
+            period: 1M | minutes or months | 1mo
+            period: 2y | period is 2y | from 1mo to 1y
+            period: 99999999999mo | api.period: '99999999999mo' is not a period | 3mo
+            period: 1 month | api.period: '1 month' is not a duration | 1mo
+            max-wait: P1M | months | 30d
+            zone: europe/paris | api.zone: 'europe/paris' is not a time zone | letter case
+            zone: +10:00 | api.zone: '600' is not a time zone | in quotes
+            anchor: 2026-02-30 | api.anchor: '2026-02-30' is not a date | 2026-01-31
+            anchor: 2026-01-31T09:00:00Z | api.anchor | offset in zone
             period: soon | 'soon' is not a duration | 500ms
             limit: 2.5 | api.limit: 2.5 | whole number
             limit: -1 | limit is -1 | from 0

@@ -11,18 +11,18 @@ local argument, position, keyIndex = ARGV[1], 1, 0
 local reply = { pack('>d', now) }
 
 local function newCounter(key, code, count, period, capacity, maxAdmitted, maxUsage, cost, asked)
-  local calendar
-  if code >= HAS_CALENDAR then
-    calendar = { unpack('>ddddB', argument, position) }
-    code, position, calendar.provisional = code - HAS_CALENDAR, calendar[6], calendar[5] == 1
-  end
-  local algorithm = algorithms[code] or makers[code + 1]()
+  local algorithm = algorithms[code] or makers[code % HAS_CALENDAR + 1]()
   algorithms[code] = algorithm
-  return {
+  local c = {
     key = key, algorithm = algorithm, count = count, period = period, capacity = capacity,
     maxAdmitted = maxAdmitted, maxUsage = maxUsage, at = now, used = 0, extra = 0,
-    cost = cost, asked = asked, calendar = calendar,
+    cost = cost, asked = asked,
   }
+  if code >= HAS_CALENDAR then
+    local calendar = { unpack('>ddddB', argument, position) }
+    c.calendar, calendar.provisional, position = calendar, calendar[5] == 1, calendar[6]
+  end
+  return c
 end
 
 local function applyAdjustment(step)

@@ -8,6 +8,7 @@ import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.Quota;
 import dev.ratelimit.core.RateLimiter;
 import java.time.Duration;
+import java.time.Period;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -44,7 +45,13 @@ final class Descriptions {
         description.put("algorithm", policy.algorithm().toString());
         description.put("limit", policy.limit());
         if (policy.algorithm() != Algorithm.CONCURRENCY) {
-            description.put("period", policy.period().toString());
+            description.put(
+                    "period",
+                    policy.calendarPeriod()
+                            .map(Period::toString)
+                            .orElse(policy.period().toString()));
+            policy.zone().ifPresent(zone -> description.put("zone", zone.getId()));
+            policy.anchor().ifPresent(anchor -> description.put("anchor", anchor.toString()));
         }
         description.put("capacity", policy.capacity());
         description.put("maxWait", policy.maxWait().toString());

@@ -87,7 +87,7 @@ public final class RateLimitHeaders {
             }
             if (style.families().contains(HeaderFamily.IETF)) {
                 String label = distinctLabel(style, listed, i);
-                policies = joined(policies, policyItem(label, decision.policy()));
+                policies = joined(policies, policyItem(label, decision));
                 states = joined(
                         states,
                         statesTime.test(decision) && hasTime(decision)
@@ -163,13 +163,14 @@ public final class RateLimitHeaders {
     }
 
     /** Labels are made of letters, digits and dashes, so they need no escaping. */
-    private static String policyItem(String label, Policy policy) {
+    private static String policyItem(String label, Decision decision) {
+        Policy policy = decision.policy();
         if (isConcurrency(policy)) {
             return '"' + label + "\";q=" + policy.limit() + ";qu=\"concurrent-requests\"";
         }
-        return policy.period().toNanosPart() == 0
-                ? '"' + label + "\";q=" + policy.limit() + ";w="
-                        + policy.period().toSeconds()
+        Duration period = decision.period();
+        return period.toNanosPart() == 0
+                ? '"' + label + "\";q=" + policy.limit() + ";w=" + period.toSeconds()
                 : '"' + label + "\";q=" + policy.limit();
     }
 

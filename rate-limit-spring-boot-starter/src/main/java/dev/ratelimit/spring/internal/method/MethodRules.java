@@ -1,5 +1,7 @@
 package dev.ratelimit.spring.internal.method;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
@@ -7,6 +9,7 @@ import dev.ratelimit.core.internal.support.KeyDigest;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.internal.rule.Durations;
 import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.rule.PeriodSettings;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.RuleDefinition;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
@@ -143,11 +146,16 @@ public final class MethodRules {
         if (annotation.limit() != 0
                 || annotation.burst() != 0
                 || annotation.algorithm().length > 0
-                || !(annotation.period() + annotation.maxWait() + annotation.name()).isEmpty()) {
+                || !(annotation.period()
+                                + annotation.zone()
+                                + annotation.anchor()
+                                + annotation.maxWait()
+                                + annotation.name())
+                        .isEmpty()) {
             throw new InvalidRateLimitConfigurationException(
                     at,
                     "it names the policy '" + name + "' and also states a limit of its own",
-                    "Keep either the policy, or limit, period, algorithm, burst, maxWait and name");
+                    "Keep either the policy, or limit, period, zone, anchor, algorithm, burst, maxWait and name");
         }
         if (pathPolicies.contains(name)) {
             throw new InvalidRateLimitConfigurationException(
@@ -167,10 +175,9 @@ public final class MethodRules {
     }
 
     private Policy inlinePolicy(String at, RateLimited annotation, String generatedName, Object origin) {
-        Algorithm algorithm = annotation.algorithm().length == 0
-                ? defaultAlgorithm
-                : annotation.algorithm()[0];
-        boolean lacksAmount = algorithm == Algorithm.CONCURRENCY
+        Algorithm stated =
+                annotation.algorithm().length == 0 ? null : annotation.algorithm()[0];
+        boolean lacksAmount = requireNonNullElse(stated, defaultAlgorithm) == Algorithm.CONCURRENCY
                 ? annotation.limit() == 0
                 : annotation.period().isEmpty();
         if (lacksAmount || annotation.algorithm().length > 1) {
@@ -180,10 +187,10 @@ public final class MethodRules {
                     "Write it like @RateLimited(limit = 5, period = \"1m\")");
         }
         String name = annotation.name().isEmpty() ? generatedName : annotation.name();
-        Policy.Builder builder = Policy.builder(name).algorithm(algorithm).limit(annotation.limit());
-        if (!annotation.period().isEmpty()) {
-            builder.period(Durations.parse(at + ", period", annotation.period()));
-        }
+        Policy.Builder builder = Policy.builder(name).limit(annotation.limit());
+        new PeriodSettings(
+                        at + ", ", orNull(annotation.period()), orNull(annotation.zone()), orNull(annotation.anchor()))
+                .applyTo(builder, stated, defaultAlgorithm);
         if (annotation.burst() != 0) {
             builder.burst(annotation.burst());
         }
@@ -220,6 +227,10 @@ public final class MethodRules {
     }
 
     private static @Nullable Setting text(String location, String value) {
-        return Setting.of(location, value.isEmpty() ? null : value);
+        return Setting.of(location, orNull(value));
+    }
+
+    private static @Nullable String orNull(String attribute) {
+        return attribute.isEmpty() ? null : attribute;
     }
 }

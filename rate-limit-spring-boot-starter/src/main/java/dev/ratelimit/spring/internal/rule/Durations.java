@@ -9,6 +9,10 @@ public final class Durations {
     private Durations() {}
 
     public static Duration parse(String location, String value) {
+        return parse(location, value, "500ms, 1m, 1d or PT1H");
+    }
+
+    static Duration parse(String location, String value, String examples) {
         String text = value.strip();
         if (text.matches("0*[1-9]\\d*")) {
             throw new InvalidRateLimitConfigurationException(
@@ -17,14 +21,14 @@ public final class Durations {
         if (text.matches("\\d+M|(?i)P\\d+M")) {
             throw new InvalidRateLimitConfigurationException(
                     location,
-                    "'" + text + "' reads as months, which are not supported yet",
+                    "'" + text + "' reads as months, which only a period can have",
                     "Write 1m for a minute, or 30d");
         }
         try {
             return DurationStyle.detectAndParse(text);
         } catch (IllegalArgumentException e) {
             throw new InvalidRateLimitConfigurationException(
-                    location, "'" + text + "' is not a duration", "Write it like 500ms, 1m, 1d or PT1H");
+                    location, "'" + text + "' is not a duration", "Write it like " + examples);
         }
     }
 }
