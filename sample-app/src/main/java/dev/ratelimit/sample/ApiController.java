@@ -2,8 +2,11 @@ package dev.ratelimit.sample;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.spring.RateLimited;
+import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -11,6 +14,7 @@ import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody;
 
 /** One endpoint for each algorithm. The filter also applies the policy "api" to all of them. */
 @RestController
@@ -39,6 +43,19 @@ class ApiController {
     @RateLimited(algorithm = Algorithm.LEAKY_BUCKET, limit = 1, period = "1s", burst = 4, key = "global")
     Map<String, Instant> sendNotification() {
         return Map.of("sent", Instant.now());
+    }
+
+    /** Counts to five, one number a second. The slot is held until the stream ends or its client goes. */
+    @GetMapping("/stream")
+    @RateLimited(algorithm = Algorithm.CONCURRENCY, limit = 2)
+    StreamingResponseBody stream() {
+        return out -> {
+            for (int i = 1; i <= 5; i++) {
+                out.write((i + "\n").getBytes(StandardCharsets.UTF_8));
+                out.flush();
+                LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1));
+            }
+        };
     }
 
     /** Limited by the policy "login" in application.yml. */

@@ -63,6 +63,14 @@ class ApiControllerTest {
     }
 
     @Test
+    void aThirdStreamIsRefusedWhileTwoAreOpen() {
+        for (int i = 0; i < 2; i++) {
+            assertThat(mvc.get().uri("/api/stream").asyncExchange()).request().hasAsyncStarted(true);
+        }
+        assertThat(mvc.get().uri("/api/stream")).hasStatus(429).hasHeader("Retry-After", "1");
+    }
+
+    @Test
     void theOtherEndpointsHaveTheirOwnBudgets() {
         assertThat(mvc.get().uri("/api/export?pages=8")).hasHeader("X-RateLimit-Remaining", "12");
         assertThat(mvc.get().uri("/api/search?q=a")).hasHeader("X-RateLimit-Remaining", "9");

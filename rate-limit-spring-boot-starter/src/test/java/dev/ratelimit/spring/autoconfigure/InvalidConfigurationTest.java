@@ -78,6 +78,10 @@ class InvalidConfigurationTest {
             algorithm: fixed-window; burst: 5 | burst is only for buckets | fixed-window
             algorithm: gcra | gcra | api.algorithm
             algorithm: leaky-bucket; refund-when: "true" | api.refund-when | no refunds
+            algorithm: leaky-bucket; actual-cost: 1 | api.actual-cost | no refunds
+            actual-cost: 1; refund-when: "true" | api.actual-cost | api.refund-when
+            actual-cost: result.tokens | only a method | attribute('name')
+            algorithm: concurrency | period is not for concurrency | api
             plans: {pro: {limit: 5}} | api.plans | rate-limit.plan
             methods: GTE | 'GTE' | api.methods
             paths: /a/**/b/** | '/a/**/b/**' | api.paths
@@ -232,6 +236,7 @@ class InvalidConfigurationTest {
             key=username + authentication.name | nobody has logged in yet
             key=ip; cost=2 | Remove cost
             key=ip; refund-when=true | Remove refund-when
+            key=ip; actual-cost=1 | Remove actual-cost
             key=ip; algorithm=leaky-bucket | cannot hold
             key=username; failed-logins=false | username' is unknown
             """)
@@ -240,7 +245,13 @@ class InvalidConfigurationTest {
         assertAnalysed(builder.policy("p", settings.split("; ")), log, expected);
     }
 
-    @ConfigurationProperties(prefix = "shop", ignoreUnknownFields = false)
+    @ParameterizedTest
+@CsvSource({"actual-cost=1, frees all its slots", "refund-when=true, frees all its slots", "max-wait=1s, max-wait is only for buckets", "tolerance=0.1, always exact", "failed-logins=true, other than concurrency"})
+void inAConcurrencyPolicy(String setting, String expected, CapturedOutput log) {
+assertAnalysed(App.with().withoutWeb().policy("p", "algorithm=concurrency", "limit=1", "key=ip", setting), log, expected);
+}
+
+@ConfigurationProperties(prefix = "shop", ignoreUnknownFields = false)
     record Shop(String name) {}
 
     @EnableConfigurationProperties(Shop.class)
