@@ -246,12 +246,21 @@ class InvalidConfigurationTest {
     }
 
     @ParameterizedTest
-@CsvSource({"actual-cost=1, frees all its slots", "refund-when=true, frees all its slots", "max-wait=1s, max-wait is only for buckets", "tolerance=0.1, always exact", "failed-logins=true, other than concurrency"})
-void inAConcurrencyPolicy(String setting, String expected, CapturedOutput log) {
-assertAnalysed(App.with().withoutWeb().policy("p", "algorithm=concurrency", "limit=1", "key=ip", setting), log, expected);
-}
+    @CsvSource({
+        "actual-cost=1, frees all its slots",
+        "refund-when=true, frees all its slots",
+        "max-wait=1s, max-wait is only for buckets",
+        "tolerance=0.1, always exact",
+        "failed-logins=true, other than concurrency"
+    })
+    void inAConcurrencyPolicy(String setting, String expected, CapturedOutput log) {
+        assertAnalysed(
+                App.with().withoutWeb().policy("p", "algorithm=concurrency", "limit=1", "key=ip", setting),
+                log,
+                expected);
+    }
 
-@ConfigurationProperties(prefix = "shop", ignoreUnknownFields = false)
+    @ConfigurationProperties(prefix = "shop", ignoreUnknownFields = false)
     record Shop(String name) {}
 
     @EnableConfigurationProperties(Shop.class)
