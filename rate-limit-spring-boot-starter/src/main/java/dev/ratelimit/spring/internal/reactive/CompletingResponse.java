@@ -39,7 +39,10 @@ final class CompletingResponse extends ServerHttpResponseDecorator {
                 Mono.just(Flux.<DataBuffer>empty().doOnComplete(view::complete));
         return super.writeAndFlushWith(Flux.from(body)
                         .<Flux<? extends DataBuffer>>map(this::counted)
-                        .concatWith(end))
+                        .concatWith(end)
+                        // Netty tells of a disconnect between two parts only by cancelling, and then completes as
+                        // usual.
+                        .doOnCancel(view.state().completion()::disconnected))
                 .doOnError(this::writeFailed);
     }
 

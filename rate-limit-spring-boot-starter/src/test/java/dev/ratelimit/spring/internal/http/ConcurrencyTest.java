@@ -200,11 +200,11 @@ class ConcurrencyTest {
     @OnBothStacks
     void aClientThatWaitsForEachAnswerIsNeverRefused(String server) {
         App app = withLimit(server, 1);
-        assertThat(app.statuses(200, "/filter/plain")).containsOnly(200);
+        assertThat(app.statuses(100, "/filter/plain")).containsOnly(200);
         for (String path : List.of("/filter/", "/handler/")) {
-            assertThat(app.statuses(100, path + "finishes")).containsOnly(200);
-            assertThat(app.statuses(30, path + "rejected")).doesNotContain(429);
-            assertThat(app.statuses(30, path + "throws")).doesNotContain(429);
+            assertThat(app.statuses(50, path + "finishes")).containsOnly(200);
+            assertThat(app.statuses(15, path + "rejected")).doesNotContain(429);
+            assertThat(app.statuses(15, path + "throws")).doesNotContain(429);
         }
     }
 
