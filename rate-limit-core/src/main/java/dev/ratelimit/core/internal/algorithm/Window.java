@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record Window(long opened, long end, boolean provisional) {
 
+    private static final long SECOND = 1_000_000;
+
     /** The window that a charge under this limit opens. */
     public static Window opening(Limit limit, long time) {
         return new Window(time, limit.windowEnd(time), limit.isProvisional());
@@ -27,15 +29,18 @@ public record Window(long opened, long end, boolean provisional) {
         return provisional ? -end : end;
     }
 
-    /** Writes this window in a few bytes, given a time that is near it. */
+    /** Writes this window in a few bytes, given a time that is near it. Nearly every window ends on a whole second. */
     public void write(ByteBuffer out, long near) {
+        long unit = end % SECOND == 0 ? SECOND : 1;
+        long distance = Varints.toUnsigned(end / unit - near / unit);
         Varints.write(out, Varints.toUnsigned(near - opened));
-        Varints.write(out, (Varints.toUnsigned(end - near) << 1) | (provisional ? 1 : 0));
+        Varints.write(out, (distance << 2) | (unit == SECOND ? 2 : 0) | (provisional ? 1 : 0));
     }
 
     public static Window read(ByteBuffer in, long near) {
         long opened = near - Varints.toSigned(Varints.read(in));
-        long end = Varints.read(in);
-        return new Window(opened, near + Varints.toSigned(end >>> 1), (end & 1) != 0);
+        long packed = Varints.read(in);
+        long unit = (packed & 2) != 0 ? SECOND : 1;
+        return new Window(opened, (near / unit + Varints.toSigned(packed >>> 2)) * unit, (packed & 1) != 0);
     }
 }

@@ -27,7 +27,7 @@ class LocalCalendarTest extends CalendarContract {
     void fullMemoryKeepsEachCustomersWindow() {
         RateLimiter limiter = limiter(withContracts(monthly(10)));
         limiter.tryAcquire("fallback", 10);
-        contract = Quota.of(10).withAnchor(THE_15TH.plusDays(5));
+        contract = Quota.of(10).withAnchor(THE_15TH.plusDays(5).plusNanos(1000));
         Decision refunded = limiter.tryAcquire("anchored", 4);
         limiter.tryAcquire("anchored", 6);
         limiter(monthly(10));
@@ -41,7 +41,7 @@ class LocalCalendarTest extends CalendarContract {
         limiter.refund(refunded);
         assertThat(limiter.peek("anchored"))
                 .extracting(Decision::remaining, Decision::resetAfter)
-                .containsExactly(4L, ofDays(10));
+                .containsExactly(4L, ofDays(10).plusNanos(1000));
         assertThat(limiter.tryAcquire("fallback").retryAfter()).contains(ofDays(5));
         assertThat(store.status().evictions()).isZero();
 

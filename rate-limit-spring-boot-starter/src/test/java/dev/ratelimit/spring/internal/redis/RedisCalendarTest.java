@@ -69,7 +69,7 @@ class RedisCalendarTest extends CalendarContract {
         instances.forEach(RateLimiters::close);
     }
 
-    /** Another instance, which loses Redis while {@link #down}. It reports its usage when it must, and when it is closed. */
+    /** Another instance, which loses Redis while {@link #down}.  */
     private RateLimiter instance(Policy.Builder policy, TimeSource clock, Duration syncInterval, long maxSize) {
         ScriptClient client =
                 new ClockedScriptClient(ScriptClients.of(APP.bean(RedisConnectionFactory.class), ofSeconds(30)), time);
