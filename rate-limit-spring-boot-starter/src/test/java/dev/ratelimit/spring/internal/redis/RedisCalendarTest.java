@@ -129,13 +129,16 @@ class RedisCalendarTest extends CalendarContract {
 
         Decision old = local.tryAcquire("turns", 30);
         local.tryAcquire("ended", 30);
-        local.tryAcquire("reopened", 30);
+        Decision reported = local.tryAcquire("reopened", 30);
         assertThat(exact.peek("turns").remaining()).isEqualTo(1000);
         goTo("2027-01-15T00:00:00Z");
         assertThat(local.tryAcquire("turns", 5).resetAt()).isEqualTo("2027-02-15T00:00:00Z");
         local.tryAcquire("turns", 4).settle(2);
-        old.settle(0);
+        old.settle(10);
         exact.tryAcquire("reopened", 1);
+local.peek("reopened");
+reported.settle(10);
+local.peek("reopened");
         goTo("2027-02-02T00:00:00Z");
         writeBack();
 
