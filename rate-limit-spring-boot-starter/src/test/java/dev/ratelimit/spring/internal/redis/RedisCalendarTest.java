@@ -136,9 +136,9 @@ class RedisCalendarTest extends CalendarContract {
         local.tryAcquire("turns", 4).settle(2);
         old.settle(10);
         exact.tryAcquire("reopened", 1);
-local.peek("reopened");
-reported.settle(10);
-local.peek("reopened");
+        local.peek("reopened");
+        reported.settle(10);
+        local.peek("reopened");
         goTo("2027-02-02T00:00:00Z");
         writeBack();
 
