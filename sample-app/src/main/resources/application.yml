@@ -19,6 +19,10 @@ rate-limit:
       algorithm: sliding-window-counter
       limit: 10
       period: 10s
+    monthly:                        # turns at midnight in Paris on the 1st
+      limit: 3
+      period: 1mo
+      zone: Europe/Paris
 
 management:
   endpoints.web.exposure.include: health, metrics, ratelimit

@@ -20,7 +20,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -33,6 +33,8 @@ public abstract class CalendarContract {
     protected static final LocalDateTime THE_15TH = LocalDateTime.parse("2026-06-15T00:00");
 
     protected final ManualTimeSource time = new ManualTimeSource(Instant.parse("2027-01-10T00:00:00Z"));
+
+    @AutoClose
     protected RateLimiters limiters;
 
     /** What the resolver answers. It fails while this is null. */
@@ -44,11 +46,6 @@ public abstract class CalendarContract {
     @BeforeEach
     void open() {
         limiters = newLimiters();
-    }
-
-    @AfterEach
-    void close() {
-        limiters.close();
     }
 
     protected static Policy.Builder monthly(long limit) {

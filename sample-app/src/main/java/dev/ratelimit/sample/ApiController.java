@@ -39,6 +39,12 @@ class ApiController {
         return Map.of("exported", pages);
     }
 
+    @GetMapping("/report")
+    @RateLimited("monthly")
+    Map<String, String> report() {
+        return Map.of("report", "All is well");
+    }
+
     @PostMapping("/notify")
     @RateLimited(algorithm = Algorithm.LEAKY_BUCKET, limit = 1, period = "1s", burst = 4, key = "global")
     Map<String, Instant> sendNotification() {

@@ -71,6 +71,16 @@ class ApiControllerTest {
     }
 
     @Test
+    void theFourthReportWaitsForFebruaryInParis() {
+        for (int i = 0; i < 3; i++) {
+            assertThat(mvc.get().uri("/api/report")).hasStatusOk();
+        }
+        String february =
+                Long.toString(Instant.parse("1970-02-01T00:00:00+01:00").getEpochSecond());
+        assertThat(mvc.get().uri("/api/report")).hasStatus(429).hasHeader("X-RateLimit-Reset", february);
+    }
+
+    @Test
     void theOtherEndpointsHaveTheirOwnBudgets() {
         assertThat(mvc.get().uri("/api/export?pages=8")).hasHeader("X-RateLimit-Remaining", "12");
         assertThat(mvc.get().uri("/api/search?q=a")).hasHeader("X-RateLimit-Remaining", "9");
