@@ -39,6 +39,7 @@ final class Micros {
     }
 
     /** As configuration would spell it. */
+    @SuppressWarnings("JavaPeriodGetDays") // the months are read too
     static String format(Period period) {
         long months = period.toTotalMonths();
         int days = period.getDays();

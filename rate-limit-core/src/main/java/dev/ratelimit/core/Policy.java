@@ -296,6 +296,7 @@ public final class Policy {
          * A period in months and years, up to one year, or in weeks and days. Without an {@link #anchor}, a fixed window of weeks
          * starts on Monday, one of months on the 1st, and one of a year in January.
          */
+        @SuppressWarnings("JavaPeriodGetDays") // the months are counted too
         public Builder period(Period period) {
             this.period = ChronoUnit.MONTHS
                     .getDuration()

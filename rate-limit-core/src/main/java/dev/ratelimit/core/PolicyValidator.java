@@ -63,6 +63,7 @@ final class PolicyValidator {
         check(period.toNanos() % 1000 == 0, "period is " + period + " but must be whole microseconds");
     }
 
+    @SuppressWarnings("JavaPeriodGetDays") // the months are read too
     private void checkCalendar() {
         Period period = settings.calendarPeriod;
         if (period != null) {

@@ -49,6 +49,7 @@ final class CalendarModel {
         return LocalDate.of(2024, 1, 1).atStartOfDay(); // a Monday
     }
 
+    @SuppressWarnings("JavaPeriodGetDays") // the months are read too
     private boolean startsAWindow(LocalDate day, LocalDate anchor) {
         if (period.getDays() > 0) {
             return ChronoUnit.DAYS.between(anchor, day) % period.getDays() == 0;
