@@ -52,7 +52,12 @@ final class PolicyLimits {
 
     /** Whether this limit applies as it is, whatever the key. */
     boolean isSameForAllKeys() {
-        return fixed && directives.isEmpty();
+        return (fixed && directives.isEmpty()) || isSwitchedOff();
+    }
+
+    /** Unlike an unlimited plan, such a policy knows no overrides, resolver or blocks. */
+    private boolean isSwitchedOff() {
+        return base.policy.unlimited();
     }
 
     PolicyLimits forPlan(@Nullable String plan) {

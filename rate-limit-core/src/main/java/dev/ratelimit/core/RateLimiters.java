@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 
 /** The policies of an application and the store that counts for them. Thread-safe. */
@@ -20,7 +19,7 @@ public final class RateLimiters implements AutoCloseable {
     private final BanCounter bans;
     private final ClaimProcessor processor;
     private final KeyControls controls;
-    private final Map<String, AtomicReference<PolicyLimits>> policies = new ConcurrentSkipListMap<>();
+    private final Map<String, PolicySlot> policies = new ConcurrentSkipListMap<>();
 
     private RateLimiters(Store store, QuotaCache quotas) {
         this.store = store;
@@ -42,28 +41,54 @@ public final class RateLimiters implements AutoCloseable {
      * @throws IllegalArgumentException if there is no such policy
      */
     public RateLimiter get(String policy) {
-        AtomicReference<PolicyLimits> limits = policies.get(policy);
-        if (limits == null) {
-            throw new IllegalArgumentException("There is no policy '" + policy + "'; there are " + policies.keySet());
+        PolicySlot slot = policies.get(policy);
+        if (slot == null || slot.isRemoved()) {
+            throw new IllegalArgumentException("There is no policy '" + policy + "'; there are "
+                    + policies().stream().map(Policy::name).toList());
         }
-        return new RateLimiter(processor, controls, limits::get, null);
+        return new RateLimiter(processor, controls, slot::latest, null);
     }
 
     /** Every policy, sorted by name. */
     public List<Policy> policies() {
-        return policies.keySet().stream().map(name -> get(name).policy()).toList();
+        return policies.values().stream()
+                .filter(slot -> !slot.isRemoved())
+                .map(slot -> slot.latest().policy)
+                .toList();
     }
 
     /**
      * Replaces or adds a policy, in this process. What clients have used still counts, unless the algorithm or the
-     * period changes.
+     * period changes. A policy that is switched off stays so.
      */
     public synchronized void update(Policy policy) {
+        register(policy).update(policy);
+    }
+
+    /**
+     * Replaces or adds a policy for a new version of a configuration. The starter uses this so that requests under way keep
+     * their limits. To just change a limit, use {@link #update}.
+     *
+     * @param enabled false to switch the policy off. It is then {@link Policy#unlimited} for every key.
+     * @return a limiter that follows {@link #update} until the next {@code replace} or {@link #remove}, and then stays as it
+     *     is. Limiters from {@link #get} follow all three.
+     */
+    public synchronized RateLimiter replace(Policy policy, boolean enabled) {
+        return new RateLimiter(processor, controls, register(policy).replace(policy, enabled), null);
+    }
+
+    /** Removes a policy, if it exists. Limiters that {@link #get} has returned for it admit everything, until it is added again. */
+    public synchronized void remove(String policy) {
+        PolicySlot slot = policies.get(policy);
+        if (slot != null) {
+            slot.remove();
+        }
+    }
+
+    private PolicySlot register(Policy policy) {
         store.register(policy);
         bans.register(policy);
-        PolicyLimits limits = new PolicyLimits(policy, store);
-        policies.computeIfAbsent(policy.name(), name -> new AtomicReference<>(limits))
-                .set(limits);
+        return policies.computeIfAbsent(policy.name(), name -> new PolicySlot(policy, store));
     }
 
     /** As {@link #tryAcquireAll(List)}. */

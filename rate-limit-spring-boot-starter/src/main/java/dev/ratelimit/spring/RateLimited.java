@@ -21,6 +21,8 @@ import java.lang.annotation.Target;
  * Several annotations on one method are charged all or none. On a class, it applies to each public method that
  * has no annotation of its own; on a controller, to each such handler method. A call from within the same object is not
  * limited.
+ *
+ * <p>Every text attribute may hold <code>${...}</code> placeholders.
  */
 @Documented
 @Repeatable(RateLimited.List.class)
@@ -31,8 +33,11 @@ public @interface RateLimited {
     /** The name of a policy that has no {@code paths}. Methods that name the same policy share its budget. */
     String value() default "";
 
-    /** How many calls, or how much cost, each key may use in one {@link #period}. Use it instead of naming a policy. */
-    long limit() default 0;
+    /** How many calls, or how much cost, each key may use in one {@link #period}. Use it instead of naming a policy. 0 refuses everything. */
+    long limit() default -1;
+
+    /** The {@link #limit} as text, so that it can be a placeholder such as <code>${search.limit:10}</code>. */
+    String limitString() default "";
 
     /** The period of {@link #limit}, with a unit: {@code 500ms}, {@code 1m}, {@code 1d}, {@code 1w}, {@code 1mo}, {@code 1y}. A concurrency limit has none. */
     String period() default "";
@@ -48,6 +53,9 @@ public @interface RateLimited {
 
     /** The capacity of the bucket, which is how much a key may use at once. Defaults to {@link #limit}. */
     long burst() default 0;
+
+    /** The {@link #burst} as text, so that it can be a placeholder. */
+    String burstString() default "";
 
     /** The longest time for which a bucket delays a call instead of refusing it, with a unit. */
     String maxWait() default "";

@@ -51,12 +51,10 @@ final class FilterRoutes {
     final int firstOrder;
     final int afterAuthenticationOrder;
 
-    private final List<Route> first = new ArrayList<>();
-    private final List<Route> afterAuthentication = new ArrayList<>();
     private final boolean secured;
     private final PathPatternParser parser;
 
-    FilterRoutes(Settings settings, RuleFactory rules, PathPatternParser parser, boolean secured, int security) {
+    FilterRoutes(Settings settings, PathPatternParser parser, boolean secured, int security) {
         this.secured = secured;
         this.parser = parser;
 
@@ -66,13 +64,16 @@ final class FilterRoutes {
         firstOrder = twoFilters
                 ? Math.max(Math.min(security, afterAuthenticationOrder), Integer.MIN_VALUE + 1) - 1
                 : afterAuthenticationOrder;
+    }
+
+    PathRoutes.Table table(Settings settings, RuleFactory rules) {
+        List<Route> first = new ArrayList<>();
+        List<Route> afterAuthentication = new ArrayList<>();
         settings.pathPolicies().forEach(configured -> {
             Route route = route(configured, rules);
             (!twoFilters || isBeforeAuthentication(configured, route.rule()) ? first : afterAuthentication).add(route);
         });
-    }
 
-    PathRoutes.Table table() {
         return new PathRoutes.Table(new RouteIndex(first), new RouteIndex(afterAuthentication));
     }
 

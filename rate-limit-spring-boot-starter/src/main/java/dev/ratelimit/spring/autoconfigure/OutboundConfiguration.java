@@ -8,8 +8,8 @@ import dev.ratelimit.spring.internal.client.OutboundInterceptor;
 import dev.ratelimit.spring.internal.client.OutboundLimiter;
 import dev.ratelimit.spring.internal.rule.ReactiveCallers;
 import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
-import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import java.util.List;
 import java.util.stream.Stream;
@@ -47,11 +47,12 @@ final class OutboundConfiguration {
             .toList();
 
     @Bean("dev.ratelimit.outboundLimiter")
-    OutboundLimiter outboundLimiter(Settings settings, RateLimiters limiters, RuleFactory rules) {
-        List<OutboundLimiter.HostRule> hostRules = settings.hostPolicies()
-                .map(policy -> OutboundPolicies.ruleOf(policy, rules))
-                .toList();
-        return new OutboundLimiter(limiters, () -> hostRules);
+    OutboundLimiter outboundLimiter(LiveConfiguration configuration, RateLimiters limiters) {
+        Refreshable<List<OutboundLimiter.HostRule>> hostRules =
+                configuration.derive((settings, rules) -> settings.hostPolicies()
+                        .map(policy -> OutboundPolicies.ruleOf(policy, rules))
+                        .toList());
+        return new OutboundLimiter(limiters, hostRules::current);
     }
 
     static final class Customizers implements ImportBeanDefinitionRegistrar {

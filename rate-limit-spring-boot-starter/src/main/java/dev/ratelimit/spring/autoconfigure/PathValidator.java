@@ -17,7 +17,10 @@ import org.springframework.web.util.pattern.PathPatternParser;
 
 /** Stops the start if a path is a valid pattern, but was evidently meant otherwise and would match no request. */
 record PathValidator(
-        Settings settings, Environment environment, String contextPathProperty, Supplier<List<String>> handlerPaths)
+        LiveConfiguration configuration,
+        Environment environment,
+        String contextPathProperty,
+        Supplier<List<String>> handlerPaths)
         implements SmartInitializingSingleton {
 
     private static final boolean IS_GATEWAY = Stream.of(
@@ -33,6 +36,10 @@ record PathValidator(
 
     @Override
     public void afterSingletonsInstantiated() {
+        configuration.check(this::check);
+    }
+
+    private void check(Settings settings) {
         List<String> handlers = handlerPaths.get();
         settings.pathPolicies().forEach(policy -> {
             for (String path : requireNonNull(policy.properties().paths())) {

@@ -39,6 +39,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param plans Limits for each of the plans that rate-limit.plan can return.
  * @param quotaResolver Name of a QuotaResolver bean that knows each customer's own limit.
  * @param ban When to block a key that this policy keeps refusing.
+ * @param enabled Whether this policy limits at all. Its settings are checked either way.
  * @param shadow Whether to only count requests, without refusing or delaying them and without sending headers.
  * @param headers Families of response headers to send. Defaults to rate-limit.headers.
  * @param tolerance Fraction by which this policy may be exceeded on Redis. Defaults to rate-limit.redis.tolerance.
@@ -66,6 +67,7 @@ public record PolicyProperties(
         @DefaultValue Map<String, Plan> plans,
         @Nullable String quotaResolver,
         @Nullable Ban ban,
+        @DefaultValue("true") boolean enabled,
         boolean shadow,
         @Nullable Set<HeaderFamily> headers,
         @Nullable Double tolerance,

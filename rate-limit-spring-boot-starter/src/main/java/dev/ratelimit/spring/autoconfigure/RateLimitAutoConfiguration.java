@@ -1,6 +1,5 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.store.DisabledStore;
@@ -14,18 +13,13 @@ import dev.ratelimit.spring.internal.method.ReactiveMethodLimiter;
 import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
 import dev.ratelimit.spring.internal.refusal.RefusalEvents;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestView;
-import dev.ratelimit.spring.internal.rule.RuleDefinition;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
-import dev.ratelimit.spring.internal.rule.Setting;
 import dev.ratelimit.spring.internal.rule.UserResolver;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.BeanFactory;
@@ -68,7 +62,8 @@ import org.springframework.util.unit.DataSize;
     ServletConfiguration.class,
     WebFluxConfiguration.class,
     OutboundConfiguration.class,
-    ActuatorConfiguration.class
+    ActuatorConfiguration.class,
+    RefreshConfiguration.class
 })
 @ImportRuntimeHints(RateLimitRuntimeHints.class)
 public final class RateLimitAutoConfiguration {
@@ -107,23 +102,20 @@ public final class RateLimitAutoConfiguration {
             builder.store(
                     (clock, maxSize) -> stores.open(settings.keyPrefix(), settings.sharing(), maxSize, redisCallTimer));
         }
-        settings.policies.forEach(configured -> builder.policy(configured.policy()));
-        return builder.build();
+        RateLimiters limiters = builder.build();
+        settings.policies.forEach(configured ->
+                limiters.replace(configured.policy(), configured.properties().enabled()));
+        return limiters;
+    }
+
+    @Bean("dev.ratelimit.configuration")
+    LiveConfiguration configuration(Settings settings, RateLimiters limiters, BeanFactory beans) {
+        return new LiveConfiguration(settings, limiters, beans);
     }
 
     @Bean("dev.ratelimit.rules")
-    RuleFactory rules(Settings settings, RateLimiters limiters, BeanFactory beans) {
-        Set<String> present = limiters.policies().stream().map(Policy::name).collect(Collectors.toSet());
-        Map<String, RuleDefinition> definition = new HashMap<>();
-        for (ConfiguredPolicy configured : settings.policies) {
-            definition.put(configured.policy().name(), configured.definition());
-            if (!present.contains(configured.policy().name())) {
-                limiters.update(configured.policy()); // the application has its own RateLimiters bean
-            }
-        }
-        RateLimitProperties properties = settings.properties;
-        return new RuleFactory(
-                limiters, beans, definition, properties.headers(), Setting.of("rate-limit.plan", properties.plan()));
+    Refreshable<RuleFactory> rules(LiveConfiguration configuration) {
+        return configuration.derive((settings, rules) -> rules);
     }
 
     @Bean("dev.ratelimit.waitPermits")
@@ -155,11 +147,8 @@ public final class RateLimitAutoConfiguration {
     }
 
     @Bean("dev.ratelimit.methodRules")
-    MethodRules methodRules(Settings settings, RateLimiters limiters, RuleFactory rules) {
-        Set<String> withPaths = settings.pathPolicies()
-                .map(configured -> configured.policy().name())
-                .collect(Collectors.toSet());
-        return new MethodRules(limiters, rules, settings.properties.algorithm(), withPaths);
+    MethodRules methodRules(Refreshable<RuleFactory> rules) {
+        return new MethodRules(rules);
     }
 
     @Bean("dev.ratelimit.advisor")
@@ -204,8 +193,8 @@ public final class RateLimitAutoConfiguration {
 
     @Bean("dev.ratelimit.startup")
     StartupValidator startup(
-            Settings settings, RateLimiters limiters, RateLimitAdvisor advisor, MethodRules methodRules) {
-        return new StartupValidator(settings, limiters, advisor, methodRules);
+            LiveConfiguration configuration, RateLimiters limiters, RateLimitAdvisor advisor, MethodRules methodRules) {
+        return new StartupValidator(configuration, limiters, advisor, methodRules);
     }
 
     /** The annotation must work even where Boot's AOP auto-configuration is switched off. */

@@ -19,6 +19,7 @@ import org.springframework.util.unit.DataSize;
  * @param store Where the counters are kept.
  * @param algorithm Algorithm of the policies and annotations that name none.
  * @param plan Expression for the name of the caller's plan. It is used by the policies that have plans.
+ * @param exempt Expression for whether a request skips every policy, except those with failed-logins or hosts.
  * @param quotaRefresh How long a quota resolver's answer is used before it is asked again, with a unit.
  * @param headers Families of response headers to send. Retry-After is always sent.
  * @param trustedProxies Addresses and CIDR ranges of the proxies that may name the client, or "private".
@@ -38,6 +39,7 @@ public record RateLimitProperties(
         @DefaultValue("local") StoreType store,
         @DefaultValue("token-bucket") Algorithm algorithm,
         @Nullable String plan,
+        @Nullable String exempt,
         @DefaultValue("1m") String quotaRefresh,
         @DefaultValue({"x-ratelimit", "ietf"}) Set<HeaderFamily> headers,
         @DefaultValue List<String> trustedProxies,

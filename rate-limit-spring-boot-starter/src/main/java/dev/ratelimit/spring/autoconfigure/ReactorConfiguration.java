@@ -48,10 +48,13 @@ final class ReactorConfiguration {
 
     @Bean("dev.ratelimit.callerPropagation")
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
-    CallerPropagation callerPropagation(ReactiveCallers callers, RateLimitAdvisor advisor, MethodRules methods) {
-        return new CallerPropagation(callers, () -> {
+    CallerPropagation callerPropagation(
+            ReactiveCallers callers, RateLimitAdvisor advisor, MethodRules methods, LiveConfiguration configuration) {
+        CallerPropagation propagation = new CallerPropagation(callers, () -> {
             advisor.checkAllBeans();
             return methods.anyReactiveServiceUsesCaller();
         });
+        configuration.afterRefresh(propagation::afterSingletonsInstantiated);
+        return propagation;
     }
 }

@@ -1,9 +1,9 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.internal.rule.LoginLimiter;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
-import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.UserResolver;
 import dev.ratelimit.spring.internal.rule.VariableScope;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
@@ -49,11 +49,11 @@ final class SecurityConfiguration {
     }
 
     @Bean("dev.ratelimit.loginLimiter")
-    LoginLimiter loginLimiter(Settings settings, RuleFactory rules, UserResolver users, WaitPermits permits) {
-        List<Rule> logins = settings.loginPolicies()
+    LoginLimiter loginLimiter(LiveConfiguration configuration, UserResolver users, WaitPermits permits) {
+        Refreshable<List<Rule>> logins = configuration.derive((settings, rules) -> settings.loginPolicies()
                 .map(login -> rules.create(
                         login.policy().name(), login.policy().name(), login.definition(), VariableScope.NONE))
-                .toList();
+                .toList());
         return new LoginLimiter(logins, users, permits);
     }
 

@@ -7,6 +7,7 @@ import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.Stage;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.servlet.CorsSupport;
@@ -46,40 +47,41 @@ import org.springframework.web.util.pattern.PathPatternParser;
 final class ServletConfiguration {
 
     @Bean("dev.ratelimit.requestViews")
-    ServletRequestViews requestViews(ClientAddresses addresses, RateLimitHeaders headers, HandlerArguments arguments) {
+    ServletRequestViews requestViews(
+            ClientAddresses addresses, Refreshable<RateLimitHeaders> headers, HandlerArguments arguments) {
         return new ServletRequestViews(addresses, headers, arguments);
     }
 
     @Bean("dev.ratelimit.responder")
     @ConditionalOnMissingBean
-    RateLimitResponder responder(RateLimitHeaders headers) {
+    RateLimitResponder responder(Refreshable<RateLimitHeaders> headers) {
         return new ProblemResponder(headers);
     }
 
     @Bean("dev.ratelimit.refusalWriter")
-    RefusalWriter refusalWriter(RateLimitHeaders headers, RateLimitResponder responder, ListableBeanFactory beans) {
+    RefusalWriter refusalWriter(
+            Refreshable<RateLimitHeaders> headers, RateLimitResponder responder, ListableBeanFactory beans) {
         return new RefusalWriter(headers, responder, new CorsSupport(beans));
     }
 
     @Bean("dev.ratelimit.filterRoutes")
-    FilterRoutes filterRoutes(
-            Settings settings, RuleFactory rules, ListableBeanFactory beans, Environment environment) {
+    FilterRoutes filterRoutes(Settings settings, ListableBeanFactory beans, Environment environment) {
         PathPatternParser parser =
                 beans.getBeanProvider(PathPatternParser.class).getIfUnique(PathPatternParser::new);
         int security = environment.getProperty(
                 "spring.security.filter.order", Integer.class, FilterRoutes.SECURITY_FILTER_ORDER);
-        return new FilterRoutes(settings, rules, parser, beans.containsBean("springSecurityFilterChain"), security);
+        return new FilterRoutes(settings, parser, beans.containsBean("springSecurityFilterChain"), security);
     }
 
     @Bean("dev.ratelimit.filterFactory")
     FilterFactory filterFactory(
             PathRoutes routes,
-            RateLimitHeaders headers,
+            Refreshable<RateLimitHeaders> headers,
             RuleEvaluator evaluator,
             BlockingEnforcer enforcer,
             ServletRequestViews views,
             RefusalWriter refusals,
-            RuleFactory rules,
+            Refreshable<RuleFactory> rules,
             Environment environment) {
         FormRequest.Limits formLimits = ServerLimits.ofForms(environment);
         return stage -> new RateLimitFilter(

@@ -7,14 +7,20 @@ import dev.ratelimit.core.internal.distributed.DistributedSettings;
 import dev.ratelimit.spring.internal.http.ProxySettings;
 import dev.ratelimit.spring.internal.rule.Durations;
 import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.rule.RuleSettings;
+import dev.ratelimit.spring.internal.rule.Setting;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.core.env.Environment;
 import org.springframework.util.unit.DataSize;
 
-/** The properties, checked, and with the defaults that depend on the rest of the application. */
+/** The properties, checked, and with the defaults that depend on the rest of the application. The bean holds those of the
+ * start, and {@link LiveConfiguration} those in force. */
 final class Settings {
 
     private static final DataSize SMALLEST_MAX_SIZE = DataSize.ofKilobytes(16);
@@ -25,6 +31,9 @@ final class Settings {
 
     private final Environment environment;
     private final QuotaResolverBeans resolvers;
+
+    /** Remembered, because the environment may change to values that a refresh rejects. */
+    private final Map<String, String> placeholders = new ConcurrentHashMap<>();
 
     Settings(RateLimitProperties properties, Environment environment, QuotaResolverBeans resolvers) {
         this.properties = properties;
@@ -59,6 +68,24 @@ final class Settings {
     private boolean isEnvironmentsSpellingOfAnother(String name) {
         return properties.policies().keySet().stream()
                 .anyMatch(other -> !other.equals(name) && other.replace("-", "").equals(name));
+    }
+
+    /** The settings after a refresh. */
+    Settings with(RateLimitProperties refreshed) {
+        return new Settings(refreshed, environment, resolvers);
+    }
+
+    RuleSettings forRules() {
+        return new RuleSettings(
+                policies.stream()
+                        .collect(Collectors.toMap(
+                                configured -> configured.policy().name(), ConfiguredPolicy::definition)),
+                pathPolicies().map(configured -> configured.policy().name()).collect(Collectors.toSet()),
+                properties.algorithm(),
+                properties.headers(),
+                Setting.of("rate-limit.plan", properties.plan()),
+                Setting.of("rate-limit.exempt", properties.exempt()),
+                text -> placeholders.computeIfAbsent(text, environment::resolveRequiredPlaceholders));
     }
 
     /** To be called once the application's beans exist. */

@@ -7,6 +7,7 @@ import dev.ratelimit.spring.internal.http.Handlers;
 import dev.ratelimit.spring.internal.http.HealthPaths;
 import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import java.util.List;
 import java.util.stream.Stream;
@@ -28,8 +29,8 @@ import org.springframework.core.env.Environment;
 final class WebConfiguration {
 
     @Bean("dev.ratelimit.headers")
-    RateLimitHeaders headers(RuleFactory rules) {
-        return new RateLimitHeaders(rules);
+    Refreshable<RateLimitHeaders> headers(Refreshable<RuleFactory> rules) {
+        return rules.derive(RateLimitHeaders::new);
     }
 
     @Bean("dev.ratelimit.clientAddresses")
@@ -38,8 +39,9 @@ final class WebConfiguration {
     }
 
     @Bean("dev.ratelimit.pathRoutes")
-    PathRoutes pathRoutes(FilterRoutes routes, ObjectProvider<HealthPaths> health) {
-        return new PathRoutes(routes.table(), health.getIfAvailable(() -> new HealthPaths(List::of)));
+    PathRoutes pathRoutes(LiveConfiguration configuration, FilterRoutes routes, ObjectProvider<HealthPaths> health) {
+        return new PathRoutes(
+                configuration.derive(routes::table), health.getIfAvailable(() -> new HealthPaths(List::of)));
     }
 
     @Bean("dev.ratelimit.handlerArguments")
@@ -55,9 +57,12 @@ final class WebConfiguration {
 
     @Bean("dev.ratelimit.pathValidator")
     PathValidator pathValidator(
-            Settings settings, Environment environment, ObjectProvider<Handlers> handlers, ListableBeanFactory beans) {
+            LiveConfiguration configuration,
+            Environment environment,
+            ObjectProvider<Handlers> handlers,
+            ListableBeanFactory beans) {
         return new PathValidator(
-                settings,
+                configuration,
                 environment,
                 beans.containsBean("webHandler") ? "spring.webflux.base-path" : "server.servlet.context-path",
                 () -> handlers.getIfAvailable(() -> Handlers.NONE).paths().toList());

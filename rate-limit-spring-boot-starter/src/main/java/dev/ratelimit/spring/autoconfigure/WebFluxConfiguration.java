@@ -19,6 +19,7 @@ import dev.ratelimit.spring.internal.reactive.ReactiveRefusalWriter;
 import dev.ratelimit.spring.internal.reactive.WebFluxHandlers;
 import dev.ratelimit.spring.internal.rule.ReactiveCallers;
 import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -46,8 +47,8 @@ final class WebFluxConfiguration {
     ExchangeObserver exchangeObserver(
             ClientAddresses addresses,
             HandlerArguments arguments,
-            RateLimitHeaders headers,
-            RuleFactory rules,
+            Refreshable<RateLimitHeaders> headers,
+            Refreshable<RuleFactory> rules,
             @Qualifier(WebHttpHandlerBuilder.FORWARDED_HEADER_TRANSFORMER_BEAN_NAME)
                     ObjectProvider<ForwardedHeaderTransformer> transformer) {
         boolean handledBySpring = transformer.stream().anyMatch(forwarded -> !forwarded.isRemoveOnly());
@@ -57,7 +58,7 @@ final class WebFluxConfiguration {
 
     @Bean("dev.ratelimit.responder")
     @ConditionalOnMissingBean
-    ReactiveRateLimitResponder responder(RateLimitHeaders headers) {
+    ReactiveRateLimitResponder responder(Refreshable<RateLimitHeaders> headers) {
         return new ReactiveProblemResponder(headers);
     }
 
@@ -69,7 +70,6 @@ final class WebFluxConfiguration {
     @Bean("dev.ratelimit.filterRoutes")
     FilterRoutes filterRoutes(
             Settings settings,
-            RuleFactory rules,
             ListableBeanFactory beans,
             @Qualifier("requestMappingHandlerMapping") ObjectProvider<AbstractHandlerMapping> controllers) {
         PathPatternParser parser = controllers.stream()
@@ -77,7 +77,7 @@ final class WebFluxConfiguration {
                 .findFirst()
                 .orElseGet(PathPatternParser::new);
         return new FilterRoutes(
-                settings, rules, parser, beans.containsBean(SECURITY_FILTER), FilterRoutes.SECURITY_FILTER_ORDER);
+                settings, parser, beans.containsBean(SECURITY_FILTER), FilterRoutes.SECURITY_FILTER_ORDER);
     }
 
     @Bean("dev.ratelimit.filterFactory")

@@ -125,13 +125,22 @@ public final class App implements AutoCloseable {
         private final List<Class<?>> beans = new ArrayList<>(List.of(Base.class));
         private final StandardEnvironment environment = new StandardEnvironment();
         private final Map<String, Object> properties = new LinkedHashMap<>(Map.of(
-                "server.address", "127.0.0.1",
-                "server.port", "0",
-                "server.shutdown", "immediate",
-                "spring.main.banner-mode", "off",
-                "spring.data.redis.repositories.enabled", "false",
-                "logging.level.root", "warn",
-                "logging.level.dev.ratelimit", "info"));
+                "server.address",
+                "127.0.0.1",
+                "server.port",
+                "0",
+                "server.shutdown",
+                "immediate",
+                "spring.main.banner-mode",
+                "off",
+                "spring.cloud.refresh.enabled",
+                "false",
+                "spring.data.redis.repositories.enabled",
+                "false",
+                "logging.level.root",
+                "warn",
+                "logging.level.dev.ratelimit",
+                "info"));
         private final Set<String> excluded = new HashSet<>(List.of(
                 "jetty.autoconfigure.servlet.JettyServletWebServerAutoConfiguration",
                 "jetty.autoconfigure.actuate.web.server.JettyServletManagementContextAutoConfiguration",

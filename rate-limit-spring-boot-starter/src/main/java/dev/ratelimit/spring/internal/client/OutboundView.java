@@ -77,6 +77,6 @@ final class OutboundView implements RequestView {
 
     @Override
     public RequestSnapshot snapshot() {
-        return new RequestSnapshot(Map.of(), Map.of(), Map.of(), null, countedAddress(), null);
+        return new RequestSnapshot(Map.of(), Map.of(), Map.of(), null, false, countedAddress(), null);
     }
 }

@@ -4,8 +4,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.core.internal.support.IpRange;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -18,11 +21,16 @@ public final class ClientAddresses {
     private final ProxySettings settings;
     private final int ipv6Prefix;
     private final ProxyChain proxies;
+    private final List<String> forwardedHeaders;
     private final AtomicBoolean warned = new AtomicBoolean();
 
     public ClientAddresses(ProxySettings settings, int ipv6Prefix) {
         this.settings = settings;
         this.ipv6Prefix = ipv6Prefix;
+        forwardedHeaders = Stream.of(
+                        ProxyChain.X_FORWARDED_FOR, ProxyChain.FORWARDED, "X-Real-IP", settings.clientHeader())
+                .filter(Objects::nonNull)
+                .toList();
         proxies = new ProxyChain(settings.trusted().isEmpty() ? IpRange.PRIVATE : settings.trusted());
     }
 
@@ -55,6 +63,28 @@ public final class ClientAddresses {
         }
         header = requireNonNullElse(header, ProxyChain.X_FORWARDED_FOR);
         return proxies.client(peer, header, headers.apply(header));
+    }
+
+    /** The headers that a proxy may have written about its client. */
+    public List<String> forwardedHeaders() {
+        return forwardedHeaders;
+    }
+
+    /**
+     * Whether the address that was found has itself forwarded the request: either it is the peer although there is a
+     * forwarded header, or such a header has an entry in front of it. The parameters are those of {@link #behindProxies}.
+     */
+    public boolean isProxy(
+            @Nullable IpAddress found,
+            @Nullable IpAddress peer,
+            @Nullable String serversHeader,
+            UnaryOperator<String> headers) {
+        return Stream.concat(forwardedHeaders.stream(), Stream.ofNullable(serversHeader))
+                .anyMatch(name -> {
+                    String value = headers.apply(name);
+                    return !value.isEmpty()
+                            && (Objects.equals(found, peer) || ProxyChain.namesAsProxy(name, value, found));
+                });
     }
 
     /** The header that shows that a request has come through a proxy. */

@@ -5,6 +5,7 @@ import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.RuleResults;
 import dev.ratelimit.spring.internal.rule.TrackedRequest;
+import dev.ratelimit.spring.internal.rule.VersionPin;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.PathContainer;
@@ -35,6 +36,11 @@ public abstract class HttpRequestView implements TrackedRequest {
 
     public final RequestState state() {
         return state;
+    }
+
+    @Override
+    public final VersionPin pin() {
+        return state.pin();
     }
 
     /** Takes over the results of a filter, or throws their refusal. */

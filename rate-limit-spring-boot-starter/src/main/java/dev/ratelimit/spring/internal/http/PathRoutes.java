@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.http;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.Variables;
 import java.util.List;
@@ -12,25 +13,16 @@ import org.jspecify.annotations.Nullable;
 public final class PathRoutes {
 
     private final HealthPaths health;
-    private volatile Table current;
+    private final Refreshable<Table> tables;
 
-    public PathRoutes(Table table, HealthPaths health) {
+    public PathRoutes(Refreshable<Table> tables, HealthPaths health) {
         this.health = health;
-        current = table;
-    }
-
-    /** Requests that are under way keep the table that they started with. */
-    public void replace(Table table) {
-        current = table;
-    }
-
-    Table current() {
-        return current;
+        this.tables = tables;
     }
 
     /** Returns null if no route of the stage matches. */
     public @Nullable Match match(Stage stage, HttpRequestView request) {
-        Table table = request.state().routes(this);
+        Table table = tables.at(request.pin());
         RouteIndex routes = stage == Stage.FIRST ? table.first() : table.afterAuthentication();
         if (routes.isEmpty() || isFreePreflight(request)) {
             return null;

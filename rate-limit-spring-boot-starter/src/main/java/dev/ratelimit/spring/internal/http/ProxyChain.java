@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -80,6 +81,13 @@ public final class ProxyChain {
         // A gateway may write both, behind a load balancer that writes only X-Forwarded-For.
         boolean endsAtOuterProxy = isTrusted(other) && !peer.equals(other);
         return endsAtOuterProxy || Objects.equals(client, other) ? client : peer;
+    }
+
+    /** Whether an address is in any entry but the first, which is the client's. */
+    static boolean namesAsProxy(String header, String value, @Nullable IpAddress address) {
+        return Stream.of(value.split(","))
+                .skip(1)
+                .anyMatch(entry -> Objects.equals(address, addressIn(header, entry.strip())));
     }
 
     private boolean isTrusted(@Nullable IpAddress address) {

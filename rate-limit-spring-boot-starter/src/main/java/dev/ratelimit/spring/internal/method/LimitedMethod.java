@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.method;
 
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.Rule;
 import java.util.List;
 import java.util.Map;
@@ -7,25 +8,30 @@ import java.util.Map;
 /**
  * A method's rules.
  *
+ * @param rules the rules under each version of the configuration. Their number is the same in all.
  * @param parameters the index of each parameter, by each of its names
  * @param handler whether it is a controller's handler method, whose limits the response advertises
  * @param listener whether it is a message listener, which waits instead of being refused
  */
 record LimitedMethod(
         String location,
-        List<Rule> rules,
+        Refreshable<List<Rule>> rules,
         Map<String, Integer> parameters,
         boolean handler,
         boolean listener,
         ResultKind kind) {
 
-    boolean usesCaller() {
-        return rules.stream().anyMatch(Rule::usesCaller);
+    boolean isLimited() {
+        return !rules.current().isEmpty();
+    }
+
+    boolean readsCaller() {
+        return rules.current().stream().anyMatch(Rule::readsCaller);
     }
 
     /** True if it has no rules, or if they only pace calls, whoever makes them. The caller then need not wait. */
     boolean mayDecideOnExecutor() {
-        return rules.stream()
+        return rules.current().stream()
                 .allMatch(rule -> !rule.usesCaller() && !rule.policy().maxWait().isZero());
     }
 }

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.method;
 
+import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.core.RateLimiters;
@@ -7,6 +8,8 @@ import dev.ratelimit.spring.internal.rule.RuleClaims;
 import dev.ratelimit.spring.internal.rule.RuleResults;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.springframework.context.SmartLifecycle;
 
 /**
@@ -27,23 +30,31 @@ public final class ListenerEnforcer implements SmartLifecycle {
         this.redelivery = redelivery;
     }
 
-    RuleResults enforce(RuleClaims claims) {
-        RuleClaims capped = claims.cappedAtCapacity().withoutWaiting();
-        while (true) {
+    /** Returns null if no rule applies to the message. */
+    @Nullable
+    RuleResults enforce(Supplier<@Nullable RuleClaims> evaluation) {
+        for (RuleClaims claims = evaluation.get(); claims != null; claims = evaluation.get()) {
             RuleResults results;
             try {
-                results = capped.tryAcquire(limiters);
+                results = claims.tryAcquireCapped(limiters);
             } catch (RateLimiterUnavailableException unavailable) {
                 sleep(MAX_SLEEP, unavailable);
                 continue;
             }
             if (results.allowed()) {
-                claims.chargeAboveCapacity();
+
                 return results;
             }
             RateLimitExceededException refusal = results.refusal();
-            sleep(refusal.decision().retryAfter().orElseThrow(() -> refusal), refusal);
+            Decision decision = refusal.decision();
+            // A limit of 0 pauses the listener, as during an incident. Only a cost that failed can never be admitted.
+            sleep(
+                    decision.policy().limit() == 0
+                            ? MAX_SLEEP
+                            : decision.retryAfter().orElseThrow(() -> refusal),
+                    refusal);
         }
+        return null;
     }
 
     private void sleep(Duration wait, RuntimeException refusal) {

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.method;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
 import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.Caller;
 import dev.ratelimit.spring.internal.rule.Ending;
@@ -15,7 +16,6 @@ import dev.ratelimit.spring.internal.rule.UnknownCallerException;
 import dev.ratelimit.spring.internal.rule.Variables;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One call to a limited method. If advice retries the method, each attempt is charged and completed separately. */
@@ -47,7 +47,8 @@ final class MethodCall {
         this.request = request;
         this.evaluator = evaluator;
         tracked = request instanceof TrackedRequest it ? it : null;
-        rules = tracked != null && method.handler() ? tracked.uncharged(method.rules()) : method.rules();
+        List<Rule> all = method.rules().at(request == null ? null : request.pin());
+        rules = tracked != null && method.handler() ? tracked.uncharged(all) : all;
     }
 
     MethodCall(LimitedMethod method, Caller caller, RuleEvaluator evaluator) {
@@ -83,20 +84,34 @@ final class MethodCall {
     }
 
     /** Charges one attempt, or throws the refusal. On another thread, the claims made on the caller's are used again. */
-    void admit(@Nullable Object[] arguments, Function<RuleClaims, RuleResults> enforcer) {
+    void admit(@Nullable Object[] arguments, BlockingEnforcer enforcer) {
+        RuleClaims made = evaluate(rules, arguments);
+        if (made != null) {
+            accept(enforcer.enforce(made));
+        }
+        markAdmitted();
+    }
+
+    /** Waits until a message is admitted. That may take long, so each try uses the configuration of its moment. */
+    void admitMessage(@Nullable Object[] arguments, ListenerEnforcer enforcer) {
+        RuleResults results = enforcer.enforce(() -> evaluate(method.rules().current(), arguments));
+        if (results != null) {
+            accept(results);
+        }
+        markAdmitted();
+    }
+
+    private @Nullable RuleClaims evaluate(List<Rule> applicable, @Nullable Object[] arguments) {
         try {
             if (caller != null) {
-                claims = evaluator.evaluate(rules, caller, variables(arguments));
+                claims = evaluator.evaluate(applicable, caller, variables(arguments));
             } else if (Thread.currentThread().equals(callersThread)) {
-                claims = evaluator.evaluate(rules, request, variables(arguments));
+                claims = evaluator.evaluate(applicable, request, variables(arguments));
             }
+            return claims;
         } catch (UnknownCallerException e) {
             throw explain(e);
         }
-        if (claims != null) {
-            accept(enforcer.apply(claims));
-        }
-        markAdmitted();
     }
 
     /** Takes over the results of one attempt, or throws their refusal. */

@@ -149,7 +149,11 @@ public final class MethodLimiter {
     }
 
     private void admit(MethodCall call, MethodInvocation invocation) {
-        call.admit(invocation.getArguments(), call.isMessage() ? listeners::enforce : enforcer::enforce);
+        if (call.isMessage()) {
+            call.admitMessage(invocation.getArguments(), listeners);
+        } else {
+            call.admit(invocation.getArguments(), enforcer);
+        }
     }
 
     private MethodCall callOf(LimitedMethod method, MethodInvocation invocation) {

@@ -1,19 +1,10 @@
 package dev.ratelimit.spring.internal.method;
 
-import static java.util.Objects.requireNonNullElse;
-
-import dev.ratelimit.core.Algorithm;
-import dev.ratelimit.core.Policy;
-import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.internal.support.KeyDigest;
 import dev.ratelimit.spring.RateLimited;
-import dev.ratelimit.spring.internal.rule.Durations;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
-import dev.ratelimit.spring.internal.rule.PeriodSettings;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.Rule;
-import dev.ratelimit.spring.internal.rule.RuleDefinition;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
-import dev.ratelimit.spring.internal.rule.Setting;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -24,32 +15,26 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.core.MethodClassKey;
 import org.springframework.core.annotation.MergedAnnotation;
 import org.springframework.util.ClassUtils;
 
-/** Turns the annotations of each method into rules, once. */
+/** Turns the annotations of each method into rules, once for each version of the configuration. */
 public final class MethodRules {
 
-    private final RateLimiters limiters;
-    private final RuleFactory rules;
-    private final Algorithm defaultAlgorithm;
-    private final Set<String> pathPolicies;
+    private final Refreshable<RuleFactory> factory;
+    private final Refreshable<List<Rule>> noRules;
     private final Map<MethodClassKey, LimitedMethod> methods = new ConcurrentHashMap<>();
-    /** The annotation that each inline policy came from. */
-    private final Map<String, Object> origins = new HashMap<>();
 
     private volatile boolean anyServiceUsesCaller;
 
-    public MethodRules(RateLimiters limiters, RuleFactory rules, Algorithm defaultAlgorithm, Set<String> pathPolicies) {
-        this.limiters = limiters;
-        this.rules = rules;
-        this.defaultAlgorithm = defaultAlgorithm;
-        this.pathPolicies = pathPolicies;
+    public MethodRules(Refreshable<RuleFactory> factory) {
+        this.factory = factory;
+        noRules = factory.derive(rules -> List.of());
     }
 
     LimitedMethod of(Method method, Class<?> type) {
@@ -68,6 +53,7 @@ public final class MethodRules {
         Map<String, Set<String>> places = new HashMap<>();
         for (LimitedMethod method : methods.values()) {
             method.rules()
+                    .current()
                     .forEach(rule -> places.computeIfAbsent(rule.policy().name(), name -> new TreeSet<>())
                             .add(method.location()));
         }
@@ -75,14 +61,13 @@ public final class MethodRules {
     }
 
     public boolean limitsAnyListener() {
-        return methods.values().stream()
-                .anyMatch(method -> method.listener() && !method.rules().isEmpty());
+        return methods.values().stream().anyMatch(method -> method.listener() && method.isLimited());
     }
 
     /** Whether such a method is reactive, and so may be subscribed to on a thread other than its caller's. */
     public boolean anyReactiveServiceUsesCaller() {
         return methods.values().stream()
-                .anyMatch(method -> !method.handler() && method.kind() != ResultKind.PLAIN && method.usesCaller());
+                .anyMatch(method -> !method.handler() && method.kind() != ResultKind.PLAIN && method.readsCaller());
     }
 
     private synchronized LimitedMethod resolve(MethodClassKey key, Method called, Class<?> type) {
@@ -94,124 +79,38 @@ public final class MethodRules {
         String location = ProxyChecks.locationOf(method, owner);
         boolean handler = AnnotationFinder.isHandler(method, type);
         MethodParameters parameters = MethodParameters.of(method);
-        List<Rule> made = new ArrayList<>();
-        for (MergedAnnotation<RateLimited> merged : AnnotationFinder.governing(called, type)) {
-            RateLimited annotation = merged.synthesize();
-            String at = "@RateLimited on " + location;
-            Policy policy = annotation.value().isEmpty()
-                    ? inlinePolicy(
-                            at,
-                            annotation,
-                            generatedName(method, owner, made.size()),
-                            List.of(String.valueOf(merged.getSource()), made.size()))
-                    : namedPolicy(at, annotation);
-            RuleDefinition definition = rules.definitionOf(policy.name())
-                    .overriddenBy(
-                            text(at + ", key", annotation.key()),
-                            text(at + ", cost", annotation.cost()),
-                            text(at + ", when", annotation.when()),
-                            text(at + ", refundWhen", annotation.refundWhen()),
-                            text(at + ", actualCost", annotation.actualCost()));
-            if (!handler && definition.key() == null) {
-                throw new InvalidRateLimitConfigurationException(
-                        at,
-                        "no key is stated, and this is not a controller's handler method",
-                        "State key = \"global\" to limit all calls together, or \"client\" to limit each user's");
+        List<MergedAnnotation<RateLimited>> annotations = AnnotationFinder.governing(called, type);
+        String at = "@RateLimited on " + location;
+
+        Function<RuleFactory, List<Rule>> makeRules = rules -> {
+            List<Rule> made = new ArrayList<>();
+            for (MergedAnnotation<RateLimited> annotation : annotations) {
+                Rule rule = new AnnotationReader(annotation, at, rules)
+                        .toRule(
+                                generatedName(method, owner, made.size()),
+                                List.of(String.valueOf(annotation.getSource()), made.size()),
+                                parameters.scope(location),
+                                handler);
+                EntryPoints.rejectKafkaErrorHandler(method, type, at);
+                if (rule.keyNeedsCaller()) {
+                    EntryPoints.requireCaller(method, at);
+                }
+                if (!handler && rule.readsCaller()) {
+                    anyServiceUsesCaller = true;
+                }
+                made.add(rule);
             }
-            boolean unnamed = annotation.value().isEmpty() && annotation.name().isEmpty();
-            Rule rule = rules.create(
-                    policy.name(), unnamed ? policy.rate() : policy.name(), definition, parameters.scope(location));
-            EntryPoints.rejectKafkaErrorHandler(method, type, at);
-            if (rule.keyNeedsCaller()) {
-                EntryPoints.requireCaller(method, at);
-            }
-            if (!handler && rule.usesCaller()) {
-                anyServiceUsesCaller = true;
-            }
-            made.add(rule);
-        }
+            return List.copyOf(made);
+        };
         LimitedMethod limited = new LimitedMethod(
                 location,
-                List.copyOf(made),
+                annotations.isEmpty() ? noRules : factory.derive(makeRules),
                 parameters.indexes(),
                 handler,
                 EntryPoints.isListener(method),
-                made.isEmpty() ? ResultKind.PLAIN : ResultKind.of(called, location));
+                annotations.isEmpty() ? ResultKind.PLAIN : ResultKind.of(called, location));
         methods.put(key, limited);
         return limited;
-    }
-
-    private Policy namedPolicy(String at, RateLimited annotation) {
-        String name = annotation.value();
-        if (annotation.limit() != 0
-                || annotation.burst() != 0
-                || annotation.algorithm().length > 0
-                || !(annotation.period()
-                                + annotation.zone()
-                                + annotation.anchor()
-                                + annotation.maxWait()
-                                + annotation.name())
-                        .isEmpty()) {
-            throw new InvalidRateLimitConfigurationException(
-                    at,
-                    "it names the policy '" + name + "' and also states a limit of its own",
-                    "Keep either the policy, or limit, period, zone, anchor, algorithm, burst, maxWait and name");
-        }
-        if (pathPolicies.contains(name)) {
-            throw new InvalidRateLimitConfigurationException(
-                    at, "the policy '" + name + "' has paths, so the filter applies it", "Name a policy without paths");
-        }
-        if (rules.definitionOf(name).failedLogins()) {
-            throw new InvalidRateLimitConfigurationException(
-                    at,
-                    "the policy '" + name + "' counts failed logins, which needs no annotation",
-                    "Remove the annotation");
-        }
-        if (!exists(name) || origins.containsKey(name)) {
-            throw new InvalidRateLimitConfigurationException(
-                    at, "there is no policy '" + name + "'", "Correct the name, or define rate-limit.policies." + name);
-        }
-        return limiters.get(name).policy();
-    }
-
-    private Policy inlinePolicy(String at, RateLimited annotation, String generatedName, Object origin) {
-        Algorithm stated =
-                annotation.algorithm().length == 0 ? null : annotation.algorithm()[0];
-        boolean lacksAmount = requireNonNullElse(stated, defaultAlgorithm) == Algorithm.CONCURRENCY
-                ? annotation.limit() == 0
-                : annotation.period().isEmpty();
-        if (lacksAmount || annotation.algorithm().length > 1) {
-            throw new InvalidRateLimitConfigurationException(
-                    at,
-                    "it needs a policy's name, or else a limit, a period and at most one algorithm",
-                    "Write it like @RateLimited(limit = 5, period = \"1m\")");
-        }
-        String name = annotation.name().isEmpty() ? generatedName : annotation.name();
-        Policy.Builder builder = Policy.builder(name).limit(annotation.limit());
-        new PeriodSettings(
-                        at + ", ", orNull(annotation.period()), orNull(annotation.zone()), orNull(annotation.anchor()))
-                .applyTo(builder, stated, defaultAlgorithm);
-        if (annotation.burst() != 0) {
-            builder.burst(annotation.burst());
-        }
-        if (!annotation.maxWait().isEmpty()) {
-            builder.maxWait(Durations.parse(at + ", maxWait", annotation.maxWait()));
-        }
-        Policy policy = RuleFactory.buildPolicy(at, builder);
-        if (!exists(name)) {
-            origins.put(name, origin);
-            limiters.update(policy);
-        } else if (!annotation.name().isEmpty() && !origin.equals(origins.get(name))) {
-            throw new InvalidRateLimitConfigurationException(
-                    at,
-                    "the name '" + name + "' is taken",
-                    "Choose another; or, to share a budget, define rate-limit.policies." + name + " and name that");
-        }
-        return policy;
-    }
-
-    private boolean exists(String name) {
-        return limiters.policies().stream().anyMatch(policy -> policy.name().equals(name));
     }
 
     /** A name that is readable in metrics and the same on every instance. It is in Redis keys, so it must not change. */
@@ -224,13 +123,5 @@ public final class MethodRules {
                 .toLowerCase(Locale.ROOT);
         return ("method-" + words).replaceAll("[^a-z0-9]+", "-") + "-"
                 + HexFormat.of().formatHex(digest, 0, 4);
-    }
-
-    private static @Nullable Setting text(String location, String value) {
-        return Setting.of(location, orNull(value));
-    }
-
-    private static @Nullable String orNull(String attribute) {
-        return attribute.isEmpty() ? null : attribute;
     }
 }

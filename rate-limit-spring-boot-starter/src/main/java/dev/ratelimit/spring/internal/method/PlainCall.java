@@ -46,13 +46,13 @@ public final class PlainCall {
             return null;
         }
         LimitedMethod method = methods.of(target, AopUtils.getTargetClass(bean));
-        return method.rules().isEmpty() || method.kind() != ResultKind.PLAIN
+        return !method.isLimited() || method.kind() != ResultKind.PLAIN
                 ? null
                 : new PlainCall(bean, target, method, limiter);
     }
 
     public boolean needsArguments() {
-        return method.rules().stream().anyMatch(Rule::usesVariables);
+        return method.rules().current().stream().anyMatch(Rule::usesVariables);
     }
 
     public boolean hasArguments() {

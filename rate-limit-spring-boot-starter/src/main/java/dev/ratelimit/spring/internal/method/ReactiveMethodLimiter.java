@@ -39,7 +39,7 @@ public final class ReactiveMethodLimiter {
         Mono<MethodCall> admitted = admit(method, invocation.getArguments());
         return asDeclared(
                 method,
-                admitted.contextWrite(method.usesCaller() ? callers.capture() : UnaryOperator.identity())
+                admitted.contextWrite(method.readsCaller() ? callers.capture() : UnaryOperator.identity())
                         .flatMapMany(call -> endWith(proceed(method, invocation), method, call)
                                 .contextWrite(context -> context.put(method, call))));
     }

@@ -5,6 +5,7 @@ import dev.ratelimit.spring.internal.http.HandlerArguments;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.RequestCompletion;
 import dev.ratelimit.spring.internal.rule.ContextCaller;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import org.springframework.http.server.reactive.HttpHandler;
 import org.springframework.http.server.reactive.HttpHandlerDecoratorFactory;
@@ -17,8 +18,8 @@ public record ExchangeObserver(
         ClientAddresses addresses,
         ReactiveAddressResolver resolver,
         HandlerArguments arguments,
-        RateLimitHeaders limits,
-        RuleFactory rules)
+        Refreshable<RateLimitHeaders> limits,
+        Refreshable<RuleFactory> rules)
         implements HttpHandlerDecoratorFactory {
 
     @Override
@@ -28,7 +29,10 @@ public record ExchangeObserver(
             RequestCompletion completion = view.state().completion();
             completion.startObserving();
             return handler.handle(
-                            request, rules.anyNeedsCompletion() ? new CompletingResponse(response, view) : response)
+                            request,
+                            rules.at(view.pin()).anyNeedsCompletion()
+                                    ? new CompletingResponse(response, view)
+                                    : response)
                     .doOnError(completion::failed)
                     .doOnTerminate(view::complete)
                     .doOnCancel(() -> {

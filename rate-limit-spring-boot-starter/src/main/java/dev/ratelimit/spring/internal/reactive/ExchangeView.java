@@ -12,6 +12,7 @@ import dev.ratelimit.spring.internal.http.UpstreamHeaders;
 import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.ContextCaller;
 import dev.ratelimit.spring.internal.rule.Ending;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestSnapshot;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
@@ -21,7 +22,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
@@ -39,8 +39,8 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     private static final String ATTRIBUTE = ExchangeView.class.getName();
 
     private final ServerHttpResponse response;
-    private final Supplier<@Nullable IpAddress> address;
-    private final RateLimitHeaders limits;
+    private final ReactiveAddressResolver.Arrival arrival;
+    private final Refreshable<RateLimitHeaders> limits;
     private final AtomicBoolean writesHeaders = new AtomicBoolean();
     private volatile ServerHttpRequest request;
     private volatile @Nullable ServerWebExchange exchange;
@@ -50,7 +50,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
         super(new RequestState(), observer.addresses(), observer.arguments());
         this.request = request;
         this.response = response;
-        address = observer.resolver().capture(request);
+        arrival = observer.resolver().capture(request);
         limits = observer.limits();
     }
 
@@ -129,7 +129,12 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
 
     @Override
     public @Nullable IpAddress address() {
-        return address.get();
+        return arrival.address();
+    }
+
+    @Override
+    public boolean addressIsProxy() {
+        return arrival.addressIsProxy();
     }
 
     /** The user has to be awaited, which {@link #user} does. */
@@ -152,6 +157,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
                 request.getQueryParams().toSingleValueMap(),
                 attributes(),
                 address(),
+                addressIsProxy(),
                 countedAddress(),
                 null);
     }
@@ -185,14 +191,14 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     @Override
     protected void advertise(List<Decision> decisions) {
         Map<String, String> values = new HashMap<>();
-        limits.describe(decisions, values::put);
+        limits.at(pin()).describe(decisions, values::put);
         advertised = values;
         writeHeadersOnCommit();
     }
 
     /** Sets the status and the headers for one of the limiter's exceptions. */
     void refuse(RuntimeException exception) {
-        Refusal refusal = Refusal.of(exception, state().decisions(), limits);
+        Refusal refusal = Refusal.of(exception, state().decisions(), limits.at(pin()));
         HttpHeaders headers = response.getHeaders();
         advertised.forEach(headers::set);
         advertised = Map.of();

@@ -2,14 +2,10 @@ package dev.ratelimit.spring.internal.reactive;
 
 import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.spring.internal.http.ClientAddresses;
-import dev.ratelimit.spring.internal.http.ProxyChain;
 import java.net.SocketAddress;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 
@@ -18,35 +14,24 @@ public final class ReactiveAddressResolver {
 
     private final ClientAddresses addresses;
     private final boolean forwarding;
-    private final List<String> headerNames;
 
     /** The flag says whether Spring's {@code ForwardedHeaderTransformer} applies forwarded headers. */
     public ReactiveAddressResolver(ClientAddresses addresses, boolean handledBySpring) {
         this.addresses = addresses;
         forwarding = handledBySpring || addresses.settings().handledByServer();
-        headerNames = Stream.of(
-                        ProxyChain.X_FORWARDED_FOR,
-                        ProxyChain.FORWARDED,
-                        addresses.settings().clientHeader())
-                .filter(Objects::nonNull)
-                .toList();
     }
 
     /** Saves what is needed of a request that has just arrived, since Spring goes on to remove the forwarded headers. */
-    Supplier<@Nullable IpAddress> capture(ServerHttpRequest request) {
+    Arrival capture(ServerHttpRequest request) {
         Map<String, String> sent = new HashMap<>(0);
-        for (String name : headerNames) {
+        for (String name : addresses.forwardedHeaders()) {
             String value = Headers.joined(request.getHeaders(), name);
             if (value != null) {
                 sent.put(name, value);
             }
         }
         SocketAddress remote = request.getRemoteAddress();
-        if (sent.isEmpty()) {
-            return () -> ConnectionPeer.addressOf(remote);
-        }
-        IpAddress peer = ConnectionPeer.of(request);
-        return () -> resolve(peer, !Objects.equals(peer, ConnectionPeer.addressOf(remote)), sent);
+        return new Arrival(remote, sent.isEmpty() ? null : ConnectionPeer.of(request), sent);
     }
 
     private @Nullable IpAddress resolve(@Nullable IpAddress peer, boolean replacedByServer, Map<String, String> sent) {
@@ -58,5 +43,29 @@ public final class ReactiveAddressResolver {
             addresses.warnOfUntrustedProxy(peer);
         }
         return peer;
+    }
+
+    /** A request's addresses and forwarded headers, as they arrived. The peer is read only if there are such headers. */
+    final class Arrival {
+
+        private final @Nullable SocketAddress remote;
+        private final @Nullable IpAddress peer;
+        private final Map<String, String> sent;
+
+        private Arrival(@Nullable SocketAddress remote, @Nullable IpAddress peer, Map<String, String> sent) {
+            this.remote = remote;
+            this.peer = peer;
+            this.sent = sent;
+        }
+
+        @Nullable
+        IpAddress address() {
+            IpAddress reported = ConnectionPeer.addressOf(remote);
+            return sent.isEmpty() ? reported : resolve(peer, !Objects.equals(peer, reported), sent);
+        }
+
+        boolean addressIsProxy() {
+            return addresses.isProxy(address(), peer, null, name -> sent.getOrDefault(name, ""));
+        }
     }
 }

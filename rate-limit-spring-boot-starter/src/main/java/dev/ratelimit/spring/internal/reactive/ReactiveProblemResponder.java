@@ -5,6 +5,7 @@ import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.spring.ReactiveRateLimitResponder;
 import dev.ratelimit.spring.internal.http.ProblemBodies;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import org.springframework.http.server.reactive.ServerHttpResponse;
@@ -12,7 +13,7 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** The default responder, which writes a problem document. */
-public record ReactiveProblemResponder(RateLimitHeaders headers) implements ReactiveRateLimitResponder {
+public record ReactiveProblemResponder(Refreshable<RateLimitHeaders> headers) implements ReactiveRateLimitResponder {
 
     @Override
     public Mono<Void> respond(ServerWebExchange exchange, RateLimitExceededException refusal) {
@@ -22,7 +23,9 @@ public record ReactiveProblemResponder(RateLimitHeaders headers) implements Reac
                 : view.state().decisions().shown();
         return write(
                 exchange.getResponse(),
-                ProblemBodies.tooManyRequests(refusal.decision(), headers.violatedPolicies(shown)));
+                ProblemBodies.tooManyRequests(
+                        refusal.decision(),
+                        headers.at(view == null ? null : view.pin()).violatedPolicies(shown)));
     }
 
     static Mono<Void> write(ServerHttpResponse response, String json) {

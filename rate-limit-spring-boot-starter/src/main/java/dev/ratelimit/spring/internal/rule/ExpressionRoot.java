@@ -1,10 +1,13 @@
 package dev.ratelimit.spring.internal.rule;
 
+import static java.util.Objects.requireNonNull;
+
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.core.internal.support.IpRange;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.StringUtils;
@@ -22,6 +25,8 @@ public final class ExpressionRoot {
     private @Nullable RequestView request;
     private @Nullable String plan;
     private @Nullable String username;
+    private @Nullable Boolean exempt;
+    private boolean readingExempt;
     private boolean readingKey;
     private int status;
     private @Nullable Object result;
@@ -63,9 +68,12 @@ public final class ExpressionRoot {
         return request == null ? null : request.attribute(name);
     }
 
+    /** An exemption must not extend to everyone behind a proxy whose own address is in the range. */
     public boolean from(String range) {
         IpAddress address = request == null ? null : request.address();
-        return address != null && RANGES.get(range, IpRange::parse).contains(address);
+        return address != null
+                && RANGES.get(range, IpRange::parse).contains(address)
+                && !(readingExempt && requireNonNull(request).addressIsProxy());
     }
 
     public boolean hasRole(String role) {
@@ -125,6 +133,19 @@ public final class ExpressionRoot {
             plan = evaluation.get();
         }
         return plan;
+    }
+
+    /** It is the same for all rules, so it is evaluated once. A call outside a request is never exempt. */
+    boolean isExempt(BooleanSupplier evaluation) {
+        if (exempt == null) {
+            readingExempt = true;
+            try {
+                exempt = request != null && evaluation.getAsBoolean();
+            } finally {
+                readingExempt = false;
+            }
+        }
+        return exempt;
     }
 
     /** Evaluates an expression, and awaits its value if that is a {@code Mono}. */

@@ -31,7 +31,7 @@ public final class LoginLimiter {
 
     private static final Duration MAX_WAIT = Duration.ofSeconds(5);
 
-    private final List<Rule> rules;
+    private final Refreshable<List<Rule>> rules;
     private final UserResolver users;
     private final WaitPermits permits;
     private final ReentrantLock lock = new ReentrantLock(true);
@@ -39,7 +39,7 @@ public final class LoginLimiter {
     /** It holds only the keys that have an attempt in progress. */
     private final Map<List<String>, Activity> activities = new HashMap<>();
 
-    public LoginLimiter(List<Rule> rules, UserResolver users, WaitPermits permits) {
+    public LoginLimiter(Refreshable<List<Rule>> rules, UserResolver users, WaitPermits permits) {
         this.rules = rules;
         this.users = users;
         this.permits = permits;
@@ -66,7 +66,7 @@ public final class LoginLimiter {
         ExpressionRoot root = new ExpressionRoot(request, users, (rule, name) -> null);
         root.setUsername(Usernames.fold(username));
         List<Counter> counters = new ArrayList<>();
-        for (Rule rule : rules) {
+        for (Rule rule : rules.at(request == null ? null : request.pin())) {
             String key = rule.applies(root) ? rule.key(root) : null;
             if (key != null) {
                 counters.add(new Counter(rule.limiter(root), key));

@@ -13,6 +13,7 @@ public record RequestSnapshot(
         Map<String, String> query,
         Map<String, Object> attributes,
         @Nullable IpAddress address,
+        boolean addressIsProxy,
         String countedAddress,
         @Nullable Principal principal)
         implements RequestView {
@@ -24,7 +25,9 @@ public record RequestSnapshot(
     }
 
     public RequestSnapshot withPrincipal(@Nullable Principal user) {
-        return user == null ? this : new RequestSnapshot(headers, query, attributes, address, countedAddress, user);
+        return user == null
+                ? this
+                : new RequestSnapshot(headers, query, attributes, address, addressIsProxy, countedAddress, user);
     }
 
     @Override

@@ -38,6 +38,16 @@ public interface RequestView {
     @Nullable
     IpAddress address();
 
+    /** Whether the request was forwarded, and {@link #address} is that of a proxy whose word is not taken. */
+    default boolean addressIsProxy() {
+        return false;
+    }
+
+    /** What keeps the request to one version of the configuration. Work that has outlived its request has none. */
+    default @Nullable VersionPin pin() {
+        return null;
+    }
+
     /** The address as it is counted: an IPv4 address, an IPv6 network, or "unknown". */
     String countedAddress();
 

@@ -32,16 +32,19 @@ public final class Rule {
     private final @Nullable RuleExpression refundWhen;
     private final @Nullable RuleExpression actualCost;
     private final @Nullable RuleExpression plan;
+    private final @Nullable RuleExpression exempt;
 
     Rule(
             RateLimiter limiter,
             RuleDefinition definition,
             VariableScope scope,
             RuleExpressionParser parser,
-            @Nullable RuleExpression plan) {
+            @Nullable RuleExpression plan,
+            @Nullable RuleExpression exempt) {
         this.limiter = limiter;
         this.plan = plan;
         outbound = definition.outbound();
+        this.exempt = outbound || definition.failedLogins() ? null : exempt;
 
         Set<String> extraNames = definition.failedLogins() ? Set.of(ExpressionChecker.USERNAME) : Set.of();
         Setting keySetting = definition.key();
@@ -129,6 +132,11 @@ public final class Rule {
         return keyNeedsCaller() || expressions().anyMatch(RuleExpression::usesCaller);
     }
 
+    /** Whether it needs the caller, or may exempt one whom it knows. */
+    public boolean readsCaller() {
+        return exempt != null || usesCaller();
+    }
+
     public boolean usesVariables() {
         return expressions().anyMatch(expression -> expression.uses(Input.VARIABLE));
     }
@@ -151,7 +159,14 @@ public final class Rule {
     }
 
     boolean applies(ExpressionRoot root) {
-        return when == null || when.evaluate(root, this, ExpressionValues::condition, true);
+        return !policy().unlimited()
+                && !exempts(root)
+                && (when == null || when.evaluate(root, this, ExpressionValues::condition, true));
+    }
+
+    private boolean exempts(ExpressionRoot root) {
+        return exempt != null
+                && root.isExempt(() -> requireNonNull(exempt).evaluate(root, this, ExpressionValues::condition, false));
     }
 
     /**

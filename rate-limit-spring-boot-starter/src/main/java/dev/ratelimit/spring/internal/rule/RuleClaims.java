@@ -47,37 +47,44 @@ public final class RuleClaims {
         return new RuleClaims(root, rules, costs, immediate, Set.of());
     }
 
-    /** The same claims, with a cost that could never fit lowered to the capacity. See {@link #chargeAboveCapacity}. */
-    public RuleClaims cappedAtCapacity() {
+    /**
+     * Acquires without waiting, for a call that must be admitted sooner or later. A cost that could never fit needs only the
+     * whole capacity, and its rest is then charged on top.
+     */
+    public RuleResults tryAcquireCapped(RateLimiters limiters) {
+        RuleResults results = tryAcquireCapped(
+                limiters,
+                rules.stream().map(rule -> rule.limiter(root).policy()).toList());
+        // Only the decisions tell whether an override or a resolver has given a key less capacity.
+        return results.allowed() || results.refusal().decision().retryAfter().isPresent()
+                ? results
+                : tryAcquireCapped(limiters, results.policies());
+    }
+
+    private RuleResults tryAcquireCapped(RateLimiters limiters, List<Policy> policies) {
         List<Claim> capped = new ArrayList<>(claims);
+        List<Runnable> rests = new ArrayList<>();
         for (int i = 0; i < rules.size(); i++) {
             Rule rule = rules.get(i);
-            if (aboveCapacity(rule) > 0) {
+            long capacity = policies.get(i).capacity();
+            long rest = costs[i] - capacity;
+            // A cost whose expression has failed is not a real cost, and is still refused.
+            if (rest > 0 && capacity > 0 && costs[i] != ExpressionValues.NEVER_FITS) {
                 RateLimiter limiter = rule.limiter(root);
-                capped.set(
-                        i,
-                        limiter.claim(
-                                requireNonNull(rule.key(root)), limiter.policy().capacity()));
+                String key = requireNonNull(rule.key(root));
+                capped.set(i, limiter.claim(key, capacity));
+                if (!rule.holdsSlots()) {
+                    rests.add(() -> limiter.charge(key, rest));
+                }
             }
         }
-        return new RuleClaims(root, rules, costs, capped, holders);
-    }
-
-    /** Charges the part of each cost that {@link #cappedAtCapacity} left out. */
-    public void chargeAboveCapacity() {
-        for (Rule rule : rules) {
-            long rest = aboveCapacity(rule);
-            if (rest > 0 && !rule.holdsSlots()) {
-                rule.limiter(root).charge(requireNonNull(rule.key(root)), rest);
-            }
+        RuleResults results = new RuleClaims(root, rules, costs, capped, holders)
+                .withoutWaiting()
+                .tryAcquire(limiters);
+        if (results.allowed()) {
+            rests.forEach(Runnable::run);
         }
-    }
-
-    /** A cost whose expression has failed is not a real cost, and is still refused. */
-    private long aboveCapacity(Rule rule) {
-        long cost = rule.cost(root);
-        Policy policy = rule.limiter(root).policy();
-        return cost == ExpressionValues.NEVER_FITS || policy.unlimited() ? 0 : cost - policy.capacity();
+        return results;
     }
 
     public RuleResults tryAcquire(RateLimiters limiters) {

@@ -3,7 +3,6 @@ package dev.ratelimit.spring.internal.rule;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.core.Policy;
-import dev.ratelimit.core.RateLimiters;
 import java.util.EnumSet;
 import java.util.Map;
 import java.util.Set;
@@ -11,30 +10,40 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 
-/** Creates rules, and remembers each policy's definition and header style. */
+/** Creates the rules of one version of the configuration, and remembers each policy's definition and header style. */
 public final class RuleFactory {
 
-    private final RateLimiters limiters;
+    private final RuleSettings settings;
+    private final DeclaredPolicies policies;
     private final RuleExpressionParser parser;
-    private final Map<String, RuleDefinition> configured;
+
     private final Map<String, HeaderStyle> styles = new ConcurrentHashMap<>();
     private final RuleDefinition defaults;
     private final @Nullable RuleExpression plan;
+    private final @Nullable RuleExpression exempt;
     private volatile boolean anyNeedsCompletion;
 
-    public RuleFactory(
-            RateLimiters limiters,
-            BeanFactory beans,
-            Map<String, RuleDefinition> configured,
-            Set<HeaderFamily> headers,
-            @Nullable Setting plan) {
-        this.limiters = limiters;
-        this.configured = configured;
+    public RuleFactory(RuleSettings settings, DeclaredPolicies policies, BeanFactory beans) {
+        this.settings = settings;
+        this.policies = policies;
         parser = new RuleExpressionParser(beans);
-        defaults = new RuleDefinition(null, null, null, null, null, headers, false, false);
-        this.plan = plan == null ? null : parser.parse(plan, VariableScope.NONE, Set.of());
+        defaults = new RuleDefinition(null, null, null, null, null, settings.headers(), false, false);
+        plan = parse(settings.plan());
+        exempt = parse(settings.exempt());
         // This reports a wrong expression even in a policy that nothing uses yet.
-        configured.forEach((name, definition) -> create(name, name, definition, VariableScope.UNKNOWN));
+        settings.configured().forEach((name, definition) -> create(name, name, definition, VariableScope.UNKNOWN));
+    }
+
+    private @Nullable RuleExpression parse(@Nullable Setting setting) {
+        return setting == null ? null : parser.parse(setting, VariableScope.NONE, Set.of());
+    }
+
+    public RuleSettings settings() {
+        return settings;
+    }
+
+    public DeclaredPolicies policies() {
+        return policies;
     }
 
     /** Builds a policy, and reports an invalid one as an error in the configuration. */
@@ -49,7 +58,7 @@ public final class RuleFactory {
 
     public Rule create(String policy, String label, RuleDefinition definition, VariableScope scope) {
         styles.put(policy, new HeaderStyle(label, EnumSet.copyOf(definition.headers()), definition.outbound()));
-        Rule rule = new Rule(limiters.get(policy), definition, scope, parser, plan);
+        Rule rule = new Rule(policies.limiter(policy), definition, scope, parser, plan, exempt);
         if (definition.failedLogins() && !rule.keyIdentifiesLogin()) {
             throw new InvalidRateLimitConfigurationException(
                     "rate-limit.policies." + policy + ".key",
@@ -81,7 +90,7 @@ public final class RuleFactory {
 
     /** The policy's definition in the configuration, or the defaults if it is not configured there. */
     public RuleDefinition definitionOf(String policy) {
-        return configured.getOrDefault(policy, defaults);
+        return settings.configured().getOrDefault(policy, defaults);
     }
 
     /** A policy that was added in code has no rule, and gets the default style. */

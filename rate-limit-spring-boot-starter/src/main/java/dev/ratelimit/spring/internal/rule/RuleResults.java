@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimitExceededException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
@@ -56,6 +57,11 @@ public final class RuleResults {
 
     public List<Rule> rules() {
         return rules;
+    }
+
+    /** For each rule, its policy with the limit that applied to the key. */
+    List<Policy> policies() {
+        return decisions.stream().map(Decision::policy).toList();
     }
 
     /** The decisions that limit the client, which leaves out shadow policies and unlimited plans. */

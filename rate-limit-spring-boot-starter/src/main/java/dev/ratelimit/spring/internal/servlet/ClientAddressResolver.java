@@ -10,6 +10,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 import org.springframework.web.filter.ForwardedHeaderFilter;
+import org.springframework.web.util.WebUtils;
 
 /** Finds the client's address, in a way that the client cannot forge under any of Boot's forwarded-header settings. */
 final class ClientAddressResolver {
@@ -29,22 +30,34 @@ final class ClientAddressResolver {
 
     @Nullable
     IpAddress resolve(HttpServletRequest request) {
-        boolean springFilterRan = false;
-        HttpServletRequest raw = request;
-        while (raw instanceof ServletRequestWrapper wrapper) {
-            springFilterRan |= FORWARDED_HEADER_WRAPPER.isInstance(wrapper);
-            raw = (HttpServletRequest) wrapper.getRequest();
-        }
+        boolean springFilterRan = WebUtils.getNativeRequest(request, FORWARDED_HEADER_WRAPPER) != null;
+        HttpServletRequest raw = unwrap(request);
         OriginalPeer peer = OriginalPeer.of(raw, settings.handledByServer());
         if (settings.trusted().isEmpty() && !springFilterRan && !peer.forgeable()) {
             return remoteAddress(request, raw, peer);
         }
-        HttpServletRequest original = raw;
+
         return addresses.behindProxies(
                 IpAddress.parse(peer.address()),
                 peer.header(),
                 springFilterRan || (peer.forgeable() && !OriginalPeer.isUndertow(raw)),
-                name -> TomcatSnapshot.originalHeader(original, name));
+                name -> TomcatSnapshot.originalHeader(raw, name));
+    }
+
+    boolean findsProxy(HttpServletRequest request) {
+        HttpServletRequest raw = unwrap(request);
+        OriginalPeer peer = OriginalPeer.of(raw, settings.handledByServer());
+        return addresses.isProxy(
+                resolve(request),
+                IpAddress.parse(peer.address()),
+                peer.header(),
+                name -> TomcatSnapshot.originalHeader(raw, name));
+    }
+
+    private static HttpServletRequest unwrap(HttpServletRequest request) {
+        return request instanceof ServletRequestWrapper wrapper
+                ? unwrap((HttpServletRequest) wrapper.getRequest())
+                : request;
     }
 
     /** The servlet's own answer, which is the peer, or the client that Tomcat found by reading from the right. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElseGet;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.RequestState;
 import dev.ratelimit.spring.internal.http.UpstreamHeaders;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import jakarta.servlet.http.HttpServletResponse;
 import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.util.HashMap;
@@ -16,10 +17,10 @@ import org.springframework.util.LinkedCaseInsensitiveMap;
 final class MergingResponse extends HttpServletResponseWrapper {
 
     private final RequestState state;
-    private final RateLimitHeaders headers;
+    private final Refreshable<RateLimitHeaders> headers;
     private @Nullable Map<String, String> upstream;
 
-    MergingResponse(HttpServletResponse response, RequestState state, RateLimitHeaders headers) {
+    MergingResponse(HttpServletResponse response, RequestState state, Refreshable<RateLimitHeaders> headers) {
         super(response);
         this.state = state;
         this.headers = headers;
@@ -34,7 +35,7 @@ final class MergingResponse extends HttpServletResponseWrapper {
             upstream = requireNonNullElseGet(upstream, LinkedCaseInsensitiveMap::new);
             upstream.merge(name, value, (first, next) -> first + ", " + next);
             Map<String, String> own = new HashMap<>();
-            headers.describe(state.decisions().shown(), own::put);
+            headers.at(state.pin()).describe(state.decisions().shown(), own::put);
             UpstreamHeaders.merge(own, upstream::get, this::setHeader);
         }
     }

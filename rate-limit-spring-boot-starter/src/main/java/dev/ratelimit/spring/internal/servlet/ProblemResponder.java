@@ -4,6 +4,8 @@ import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.spring.RateLimitResponder;
 import dev.ratelimit.spring.internal.http.ProblemBodies;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
+import dev.ratelimit.spring.internal.http.RequestState;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -11,13 +13,14 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 
 /** The default responder, which writes a problem document. */
-public record ProblemResponder(RateLimitHeaders headers) implements RateLimitResponder {
+public record ProblemResponder(Refreshable<RateLimitHeaders> headers) implements RateLimitResponder {
 
     @Override
     public void respond(HttpServletRequest request, HttpServletResponse response, RateLimitExceededException refusal)
             throws IOException {
+        RequestState state = RequestStates.of(request);
         List<String> violated =
-                headers.violatedPolicies(RequestStates.of(request).decisions().shown());
+                headers.at(state.pin()).violatedPolicies(state.decisions().shown());
         write(response, ProblemBodies.tooManyRequests(refusal.decision(), violated));
     }
 

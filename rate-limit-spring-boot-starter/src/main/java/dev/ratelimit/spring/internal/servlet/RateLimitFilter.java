@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.servlet;
 
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.RequestState;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
@@ -19,15 +20,15 @@ public final class RateLimitFilter implements Filter {
 
     private final PathLimiter limiter;
     private final RefusalWriter refusals;
-    private final RuleFactory rules;
-    private final RateLimitHeaders headers;
+    private final Refreshable<RuleFactory> rules;
+    private final Refreshable<RateLimitHeaders> headers;
     private final FormRequest.Limits formLimits;
 
     public RateLimitFilter(
             PathLimiter limiter,
             RefusalWriter refusals,
-            RuleFactory rules,
-            RateLimitHeaders headers,
+            Refreshable<RuleFactory> rules,
+            Refreshable<RateLimitHeaders> headers,
             FormRequest.Limits formLimits) {
         this.limiter = limiter;
         this.refusals = refusals;
@@ -46,7 +47,7 @@ public final class RateLimitFilter implements Filter {
         if (first) {
             request = FormRequest.wrapIfForm(request, formLimits);
             response = new MergingResponse(response, state, headers);
-            response = rules.anyNeedsCompletion()
+            response = rules.at(state.pin()).anyNeedsCompletion()
                     ? new CompletingResponse(request, response, state.completion())
                     : response;
         }

@@ -5,6 +5,8 @@ import dev.ratelimit.spring.RateLimitResponder;
 import dev.ratelimit.spring.internal.http.ProblemBodies;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.Refusal;
+import dev.ratelimit.spring.internal.http.RequestState;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -17,11 +19,11 @@ import org.springframework.util.LinkedCaseInsensitiveMap;
 /** Answers a refusal with 429, and an unavailable limiter with 503. */
 public final class RefusalWriter {
 
-    private final RateLimitHeaders headers;
+    private final Refreshable<RateLimitHeaders> headers;
     private final RateLimitResponder responder;
     private final CorsSupport cors;
 
-    public RefusalWriter(RateLimitHeaders headers, RateLimitResponder responder, CorsSupport cors) {
+    public RefusalWriter(Refreshable<RateLimitHeaders> headers, RateLimitResponder responder, CorsSupport cors) {
         this.headers = headers;
         this.responder = responder;
         this.cors = cors;
@@ -39,7 +41,8 @@ public final class RefusalWriter {
     }
 
     void writeHeaders(HttpServletRequest request, HttpServletResponse response, RuntimeException refusal) {
-        Refusal answer = Refusal.of(refusal, RequestStates.of(request).decisions(), headers);
+        RequestState state = RequestStates.of(request);
+        Refusal answer = Refusal.of(refusal, state.decisions(), headers.at(state.pin()));
         discard(response, answer.staleHeaders());
         response.setStatus(answer.status().value());
         answer.headers().forEach(response::setHeader);

@@ -8,6 +8,7 @@ import dev.ratelimit.spring.internal.http.HttpRequestView;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.RequestPaths;
 import dev.ratelimit.spring.internal.http.RequestState;
+import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestSnapshot;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
@@ -31,10 +32,11 @@ public final class ServletRequestViews implements RequestView.Source {
 
     private final ClientAddresses addresses;
     private final ClientAddressResolver resolver;
-    private final RateLimitHeaders headers;
+    private final Refreshable<RateLimitHeaders> headers;
     private final HandlerArguments arguments;
 
-    public ServletRequestViews(ClientAddresses addresses, RateLimitHeaders headers, HandlerArguments arguments) {
+    public ServletRequestViews(
+            ClientAddresses addresses, Refreshable<RateLimitHeaders> headers, HandlerArguments arguments) {
         this.addresses = addresses;
         this.headers = headers;
         this.arguments = arguments;
@@ -121,6 +123,11 @@ public final class ServletRequestViews implements RequestView.Source {
         }
 
         @Override
+        public boolean addressIsProxy() {
+            return resolver.findsProxy(request);
+        }
+
+        @Override
         public @Nullable Principal principal() {
             return request.getUserPrincipal();
         }
@@ -138,7 +145,13 @@ public final class ServletRequestViews implements RequestView.Source {
             Collections.list(request.getAttributeNames())
                     .forEach(name -> attributes.compute(name, (key, none) -> attribute(name)));
             return new RequestSnapshot(
-                    firstValues, FormRequest.queryOf(request), attributes, address(), countedAddress(), principal());
+                    firstValues,
+                    FormRequest.queryOf(request),
+                    attributes,
+                    address(),
+                    addressIsProxy(),
+                    countedAddress(),
+                    principal());
         }
 
         @Override
@@ -152,7 +165,7 @@ public final class ServletRequestViews implements RequestView.Source {
 
         @Override
         protected void advertise(List<Decision> decisions) {
-            headers.describe(decisions, response::setHeader);
+            headers.at(pin()).describe(decisions, response::setHeader);
             CorsSupport.exposeIfAllowed(response);
         }
     }

@@ -1,10 +1,16 @@
 package dev.ratelimit.spring.internal.method;
 
+import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.ratelimit.core.Keys;
+import dev.ratelimit.core.Quota;
+import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.support.App;
@@ -75,6 +81,31 @@ class JmsListenerTest {
             }
         } finally {
             broker.stop();
+        }
+    }
+
+    static class Batches {
+
+        @JmsListener(destination = "batches")
+        @RateLimited(value = "batches", key = "global", cost = "#size")
+        public void handle(int size) {}
+    }
+
+    @Test
+    void itAlsoWaitsUnderALimitOfZeroAndIsAdmittedUnderALowOverride() {
+        try (App app = App.with(Batches.class)
+                .withoutWeb()
+                .policy("batches", "limit=0", "period=1m")
+                .start()) {
+            CompletableFuture<Void> delivery =
+                    CompletableFuture.runAsync(() -> app.bean(Batches.class).handle(6));
+            await().during(ofMillis(300)).until(() -> !delivery.isDone());
+
+            RateLimiter limiter = app.limiter("batches");
+            limiter.overrideAll(Quota.of(2), ofHours(1));
+            app.limiters().update(limiter.policy().toBuilder().limit(10).build());
+            assertThat(delivery).succeedsWithin(ofSeconds(10));
+            assertThat(limiter.peek(Keys.GLOBAL).resetAfter()).isEqualTo(ofMinutes(3));
         }
     }
 

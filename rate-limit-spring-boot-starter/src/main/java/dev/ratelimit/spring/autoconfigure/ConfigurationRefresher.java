@@ -1,0 +1,72 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.spring.internal.method.MethodRules;
+import java.util.List;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.springframework.boot.context.properties.bind.BindHandler;
+import org.springframework.boot.context.properties.bind.Bindable;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
+import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
+import org.springframework.boot.diagnostics.FailureAnalysis;
+import org.springframework.cloud.context.environment.EnvironmentChangeEvent;
+import org.springframework.context.ApplicationListener;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.core.env.ConfigurableEnvironment;
+
+/**
+ * Applies a Spring Cloud refresh. It binds the properties afresh, since Spring Cloud leaves a record as it is. An invalid
+ * configuration is logged and not thrown, because an exception would cut short the refresh of the application's own beans.
+ */
+record ConfigurationRefresher(
+        ConfigurableEnvironment environment,
+        Settings atStart,
+        LiveConfiguration configuration,
+        RateLimiters limiters,
+        MethodRules methodRules)
+        implements ApplicationListener<EnvironmentChangeEvent> {
+
+    private static final Log LOG = LogFactory.getLog(RateLimitAutoConfiguration.class);
+
+    @Override
+    public synchronized void onApplicationEvent(EnvironmentChangeEvent event) {
+        String before = summary();
+        try {
+            configuration.replace(atStart.with(bind()));
+        } catch (RuntimeException invalid) {
+            LOG.error("The refreshed rate limit configuration is invalid, so the previous one stays in force. "
+                    + describe(invalid));
+            LOG.debug("The failure in full", invalid);
+            return;
+        }
+        if (!summary().equals(before)) {
+            LOG.info(summary());
+        }
+        List<String> unapplied = RestartSettings.changed(atStart, configuration.settings());
+        if (!unapplied.isEmpty()) {
+            LOG.warn("These changed settings take effect only after a restart: " + String.join(", ", unapplied));
+        }
+    }
+
+    private RateLimitProperties bind() {
+        PolicyEnvironmentVariables.translate(environment);
+        PolicyNameCheck.check(environment);
+        BindHandler strict = new NoUnboundElementsBindHandler(BindHandler.DEFAULT, new UnboundElementsSourceFilter());
+        return Binder.get(environment).bindOrCreate("rate-limit", Bindable.of(RateLimitProperties.class), strict);
+    }
+
+    private String summary() {
+        return PolicySummary.of(configuration.settings(), limiters, methodRules);
+    }
+
+    private static String describe(RuntimeException invalid) {
+        FailureAnalysis unknown = new UnknownSettingAnalyzer().analyze(invalid);
+        if (unknown != null) {
+            return unknown.getDescription() + " " + unknown.getAction();
+        }
+        Throwable cause = NestedExceptionUtils.getRootCause(invalid);
+        return invalid.getMessage() + (cause == null ? "" : ": " + cause.getMessage());
+    }
+}

@@ -1,0 +1,25 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.spring.internal.method.MethodRules;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.cloud.context.environment.EnvironmentChangeEvent;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.ConfigurableEnvironment;
+
+/** Follows a refresh of the configuration, where the application has Spring Cloud. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnClass(EnvironmentChangeEvent.class)
+final class RefreshConfiguration {
+
+    @Bean("dev.ratelimit.refresher")
+    ConfigurationRefresher refresher(
+            ConfigurableEnvironment environment,
+            Settings settings,
+            LiveConfiguration configuration,
+            RateLimiters limiters,
+            MethodRules methodRules) {
+        return new ConfigurationRefresher(environment, settings, configuration, limiters, methodRules);
+    }
+}

@@ -1,0 +1,24 @@
+package dev.ratelimit.spring.internal.rule;
+
+import dev.ratelimit.core.Algorithm;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one version of the configuration says about rules.
+ *
+ * @param configured the definition of each configured policy
+ * @param withPaths the policies that the filter applies
+ * @param algorithm the algorithm of an annotation that names none
+ * @param placeholders resolves the placeholders in an annotation's text
+ */
+public record RuleSettings(
+        Map<String, RuleDefinition> configured,
+        Set<String> withPaths,
+        Algorithm algorithm,
+        Set<HeaderFamily> headers,
+        @Nullable Setting plan,
+        @Nullable Setting exempt,
+        UnaryOperator<String> placeholders) {}
