@@ -45,7 +45,7 @@ final class Reservations {
                 call.decision.settle(call.cost);
             } else {
                 Call call = new Call();
-                call.cost = 1 + random.nextInt(BURST / 2);
+                call.cost = 1L + random.nextInt(BURST / 2);
                 call.decision = api.tryAcquire(limiters.get(policy.name()), "k", call.cost);
                 call.releasedAt = time.epochMicros() + call.decision.delay().toNanos() / 1000;
                 if (call.decision.allowed()) {
