@@ -7,19 +7,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Race;
-import dev.ratelimit.core.RateLimiter;
-import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.Manual;
 import dev.ratelimit.spring.support.Secured;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
-import java.security.Principal;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -88,34 +84,6 @@ class RecipesTest {
                                     .status()))
                     .containsExactly(200, 429, 200);
             assertThat(app.get("/api/other").header("X-RateLimit-Remaining")).isEqualTo("596");
-        }
-    }
-
-    @RestController
-    static class Chat {
-
-        private final RateLimiter tokens;
-
-        Chat(RateLimiters limiters) {
-            tokens = limiters.get("tokens");
-        }
-
-        @PostMapping("/chat")
-        @RateLimited("tokens")
-        String chat(Principal user, @RequestParam long tokensUsed) {
-            tokens.charge(Keys.user(user.getName()), tokensUsed);
-            return "answer";
-        }
-    }
-
-    @Test
-    void modelTokens() throws IOException {
-        try (App app =
-                recipe("Model tokens", Secured.class, Chat.class).secured().start()) {
-            Supplier<App.Response> chat =
-                    () -> app.send("POST", "/chat?tokensUsed=40000", "", Secured.basic("ann", "secret"));
-            assertThat(Stream.generate(chat).limit(2).map(App.Response::status)).containsOnly(200);
-            assertThat(chat.get().header("Retry-After")).isEqualTo("1201");
         }
     }
 

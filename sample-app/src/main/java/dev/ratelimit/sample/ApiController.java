@@ -2,6 +2,7 @@ package dev.ratelimit.sample;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.spring.RateLimited;
+import jakarta.servlet.http.HttpServletResponse;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.Map;
@@ -54,11 +55,11 @@ class ApiController {
     /** Counts to five, one number a second. The slot is held until the stream ends or its client goes. */
     @GetMapping("/stream")
     @RateLimited(algorithm = Algorithm.CONCURRENCY, limit = 2)
-    StreamingResponseBody stream() {
+    StreamingResponseBody stream(HttpServletResponse response) {
         return out -> {
             for (int i = 1; i <= 5; i++) {
                 out.write((i + "\n").getBytes(StandardCharsets.UTF_8));
-                out.flush();
+                response.flushBuffer();
                 LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1));
             }
         };

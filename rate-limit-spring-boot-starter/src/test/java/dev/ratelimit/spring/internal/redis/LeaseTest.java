@@ -12,31 +12,52 @@ import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisServer;
+import java.io.File;
+import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.assertj.core.util.Files;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** Concurrency slots that several instances share, on a manual clock. */
+/** Concurrency slots that several instances share, on a manual clock, through Jedis and with the rights that the manual lists. */
 class LeaseTest {
 
     @AutoClose
-    private static final RedisServer REDIS = new RedisServer();
+    private static final RedisServer REDIS = new RedisServer("user limiter on >secret ~* " + documentedCommands());
 
     @AutoClose
-    private static final App APP =
-            App.with().withoutWeb().redis(REDIS.properties()).start();
+    private static final App APP = App.with()
+            .withoutWeb()
+            .redis(REDIS.properties())
+            .properties(
+                    "spring.data.redis.client-type=jedis",
+                    "spring.data.redis.username=limiter",
+                    "spring.data.redis.password=secret")
+            .start();
 
     private static final Instant START = Instant.parse("2027-01-01T00:00:00Z");
 
     private final ManualTimeSource time = new ManualTimeSource(START);
     private final String prefix = UUID.randomUUID().toString();
     private final List<RateLimiters> instances = new ArrayList<>();
+
+    private static String documentedCommands() {
+        String page = Files.contentOf(new File("../docs/redis.md"), StandardCharsets.UTF_8);
+        return Pattern.compile("\\+[a-z]+")
+                .matcher(page)
+                .results()
+                .map(MatchResult::group)
+                .collect(Collectors.joining(" "));
+    }
 
     private RateLimiter instance(TimeSource clock, long limit) {
         RateLimiters limiters = ClockedScriptClient.limiters(APP, clock, prefix);
