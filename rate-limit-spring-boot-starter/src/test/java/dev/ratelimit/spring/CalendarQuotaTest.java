@@ -1,7 +1,6 @@
 package dev.ratelimit.spring;
 
 import static java.time.Duration.ofDays;
-import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.core.Policy;
@@ -77,7 +76,7 @@ class CalendarQuotaTest {
             Response refused = app.get("/billed", "X-Customer", "acme");
             assertThat(refused.header("Retry-After")).isEqualTo("1555200");
             assertThat(refused.header("RateLimit")).isEqualTo("\"billed\";r=0;t=1555200;a=0;w=1555200");
-            app.time().advance(ofSeconds(1_555_200));
+            app.time().advance(ofDays(18));
             assertThat(app.get("/billed", "X-Customer", "acme").header("X-RateLimit-Reset"))
                     .isEqualTo(epochSecond("2027-03-31T00:00:00Z"));
 
