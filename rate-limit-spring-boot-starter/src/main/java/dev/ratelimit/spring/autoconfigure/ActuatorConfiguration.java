@@ -1,5 +1,8 @@
 package dev.ratelimit.spring.autoconfigure;
 
+import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.spring.internal.refusal.TopRefusals;
+
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.spring.internal.actuate.RateLimitEndpoint;
 import dev.ratelimit.spring.internal.actuate.RateLimitMetrics;
@@ -7,6 +10,7 @@ import dev.ratelimit.spring.internal.actuate.RedisCallTimer;
 import dev.ratelimit.spring.internal.actuate.UnknownFieldCheck;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import io.micrometer.core.instrument.binder.MeterBinder;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
@@ -32,8 +36,7 @@ final class ActuatorConfiguration {
 
         @Bean("dev.ratelimit.endpoint")
         @ConditionalOnAvailableEndpoint
-        RateLimitEndpoint endpoint(RateLimiters limiters) {
-            return new RateLimitEndpoint(limiters);
+        RateLimitEndpoint endpoint(RateLimiters limiters, Settings settings, ObjectProvider<TimeSource> time) { return new RateLimitEndpoint(limiters, new TopRefusals(limiters, time.getIfAvailable(TimeSource::system), settings.properties.showKeys()));
         }
 
         @Bean("dev.ratelimit.unknownFieldCheck")

@@ -79,7 +79,8 @@ final class OutboundConfiguration {
     }
 
     static Object customizer(String type, BeanFactory beans) {
-        ProxyFactory proxy = new ProxyFactory(ClassUtils.resolveClassName(type, null));
+        ProxyFactory proxy = new ProxyFactory();
+        proxy.addInterface(ClassUtils.resolveClassName(type, null));
         proxy.addAdvice((MethodInterceptor) invocation -> {
             if (!invocation.getMethod().getName().equals("customize")) {
                 return type; // toString, the one other method that a proxy passes on

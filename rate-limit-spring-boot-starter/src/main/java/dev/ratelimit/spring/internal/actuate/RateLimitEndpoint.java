@@ -1,5 +1,7 @@
 package dev.ratelimit.spring.internal.actuate;
 
+import dev.ratelimit.spring.internal.refusal.TopRefusals;
+
 import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_BAD_REQUEST;
 import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_NOT_FOUND;
 import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_NO_CONTENT;
@@ -38,8 +40,9 @@ public class RateLimitEndpoint {
     private static final int STATUS_CONFLICT = 409;
 
     private final RateLimiters limiters;
+private final TopRefusals refusals;
 
-    public RateLimitEndpoint(RateLimiters limiters) {
+public RateLimitEndpoint(RateLimiters limiters, TopRefusals refusals) { this.refusals = refusals;
         this.limiters = limiters;
     }
 
@@ -70,8 +73,15 @@ public class RateLimitEndpoint {
                         Descriptions.ofClient(limiter.forPlan(plan), RequestFields.key(key))));
     }
 
-    @DeleteOperation
-    public WebEndpointResponse<Map<String, Object>> reset(@Selector String policy, @Nullable String key) {
+    /** Boot has no fixed segment after a variable one, so {@code resource} stands for the word "top". */
+@ReadOperation
+public WebEndpointResponse<Map<String, Object>> top(@Selector String policy, @Selector String resource) {
+return resource.equals("top")
+ ? answer(policy, limiter -> new WebEndpointResponse<>(Map.of("refused", refusals.of(policy))))
+ : new WebEndpointResponse<>(STATUS_NOT_FOUND);
+}
+
+@DeleteOperation public WebEndpointResponse<Map<String, Object>> reset(@Selector String policy, @Nullable String key) {
         return answer(policy, limiter -> {
             limiter.reset(RequestFields.key(key));
             return new WebEndpointResponse<>(STATUS_NO_CONTENT);
@@ -104,7 +114,7 @@ public class RateLimitEndpoint {
         });
     }
 
-    /** Boot has no fixed segment after a variable one, so {@code resource} stands for the word "override". */
+    /** Here {@code resource} stands for the word "override". */
     @DeleteOperation
     public WebEndpointResponse<Map<String, Object>> clearOverride(
             @Selector String policy, @Selector String resource, @Nullable String key, @Nullable String all) {
