@@ -1,13 +1,12 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.core.TimeSource;
-import dev.ratelimit.spring.internal.refusal.TopRefusals;
-
 import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.spring.internal.actuate.RateLimitEndpoint;
 import dev.ratelimit.spring.internal.actuate.RateLimitMetrics;
 import dev.ratelimit.spring.internal.actuate.RedisCallTimer;
 import dev.ratelimit.spring.internal.actuate.UnknownFieldCheck;
+import dev.ratelimit.spring.internal.refusal.TopRefusals;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import org.springframework.beans.factory.ObjectProvider;
@@ -36,7 +35,10 @@ final class ActuatorConfiguration {
 
         @Bean("dev.ratelimit.endpoint")
         @ConditionalOnAvailableEndpoint
-        RateLimitEndpoint endpoint(RateLimiters limiters, Settings settings, ObjectProvider<TimeSource> time) { return new RateLimitEndpoint(limiters, new TopRefusals(limiters, time.getIfAvailable(TimeSource::system), settings.properties.showKeys()));
+        RateLimitEndpoint endpoint(RateLimiters limiters, Settings settings, ObjectProvider<TimeSource> time) {
+            return new RateLimitEndpoint(
+                    limiters,
+                    new TopRefusals(limiters, time.getIfAvailable(TimeSource::system), settings.properties.showKeys()));
         }
 
         @Bean("dev.ratelimit.unknownFieldCheck")

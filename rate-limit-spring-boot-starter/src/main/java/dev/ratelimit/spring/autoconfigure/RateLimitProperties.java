@@ -44,7 +44,7 @@ public record RateLimitProperties(
         @DefaultValue("1m") String quotaRefresh,
         @DefaultValue({"x-ratelimit", "ietf"}) Set<HeaderFamily> headers,
         boolean showKeys,
-@DefaultValue List<String> trustedProxies,
+        @DefaultValue List<String> trustedProxies,
         @Nullable String clientAddressHeader,
         @DefaultValue("56") int ipv6Prefix,
         @Nullable Integer filterOrder,

@@ -1,7 +1,5 @@
 package dev.ratelimit.spring.internal.actuate;
 
-import dev.ratelimit.spring.internal.refusal.TopRefusals;
-
 import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_BAD_REQUEST;
 import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_NOT_FOUND;
 import static org.springframework.boot.actuate.endpoint.web.WebEndpointResponse.STATUS_NO_CONTENT;
@@ -13,6 +11,7 @@ import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.StoreStatus;
+import dev.ratelimit.spring.internal.refusal.TopRefusals;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,9 +39,10 @@ public class RateLimitEndpoint {
     private static final int STATUS_CONFLICT = 409;
 
     private final RateLimiters limiters;
-private final TopRefusals refusals;
+    private final TopRefusals refusals;
 
-public RateLimitEndpoint(RateLimiters limiters, TopRefusals refusals) { this.refusals = refusals;
+    public RateLimitEndpoint(RateLimiters limiters, TopRefusals refusals) {
+        this.refusals = refusals;
         this.limiters = limiters;
     }
 
@@ -74,14 +74,15 @@ public RateLimitEndpoint(RateLimiters limiters, TopRefusals refusals) { this.ref
     }
 
     /** Boot has no fixed segment after a variable one, so {@code resource} stands for the word "top". */
-@ReadOperation
-public WebEndpointResponse<Map<String, Object>> top(@Selector String policy, @Selector String resource) {
-return resource.equals("top")
- ? answer(policy, limiter -> new WebEndpointResponse<>(Map.of("refused", refusals.of(policy))))
- : new WebEndpointResponse<>(STATUS_NOT_FOUND);
-}
+    @ReadOperation
+    public WebEndpointResponse<Map<String, Object>> top(@Selector String policy, @Selector String resource) {
+        return resource.equals("top")
+                ? answer(policy, limiter -> new WebEndpointResponse<>(Map.of("refused", refusals.of(policy))))
+                : new WebEndpointResponse<>(STATUS_NOT_FOUND);
+    }
 
-@DeleteOperation public WebEndpointResponse<Map<String, Object>> reset(@Selector String policy, @Nullable String key) {
+    @DeleteOperation
+    public WebEndpointResponse<Map<String, Object>> reset(@Selector String policy, @Nullable String key) {
         return answer(policy, limiter -> {
             limiter.reset(RequestFields.key(key));
             return new WebEndpointResponse<>(STATUS_NO_CONTENT);

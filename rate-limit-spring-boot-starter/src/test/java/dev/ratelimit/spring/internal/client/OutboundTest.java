@@ -113,7 +113,7 @@ class OutboundTest {
                 .redis(SharedRedis.properties())
                 .properties(
                         prefix,
-                        "spring.http.clients.imperative.factory=jdk",
+                        "rate-limit.exempt=param('tenant') != null", "spring.http.clients.imperative.factory=jdk",
                         "spring.http.clients.reactive.connector=jdk")
                 .policy(
                         "paced",
@@ -163,7 +163,7 @@ class OutboundTest {
     @SuppressWarnings("removal") // applications still use RestTemplate
     private static String call(App app, String client, URI uri) {
         // Boot gives a WebFlux application no blocking clients.
-return switch (app == two ? "WebClient" : client) {
+        return switch (app == two ? "WebClient" : client) {
             case "RestClient" ->
                 app.bean(RestClient.Builder.class)
                         .build()
