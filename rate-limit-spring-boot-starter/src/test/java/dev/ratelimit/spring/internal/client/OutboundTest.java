@@ -113,7 +113,8 @@ class OutboundTest {
                 .redis(SharedRedis.properties())
                 .properties(
                         prefix,
-                        "rate-limit.exempt=param('tenant') != null", "spring.http.clients.imperative.factory=jdk",
+                        "rate-limit.exempt=param('tenant') != null",
+                        "spring.http.clients.imperative.factory=jdk",
                         "spring.http.clients.reactive.connector=jdk")
                 .policy(
                         "paced",
