@@ -193,7 +193,6 @@ class ChangingLimitsTest {
     void closingExemptingAndSwitchingOff(String server) throws IOException {
         try (App app = Manual.example("changing-limits.md", "## Closing", Anything.class, Secured.class, Search.class)
                 .policy("early", "paths=/early", "key=ip", "limit=1", "period=1m")
-                .policy("logins", "failed-logins=true", "key=username", "limit=1", "period=1m")
                 .properties("search.limit=2")
                 .server(server)
                 .secured()

@@ -148,6 +148,9 @@ class InvalidConfigurationTest {
             @org.springframework.scheduling.annotation.Scheduled(fixedRate = 1) @RateLimited(value = "plain", key = "client") public | @Scheduled method has no caller
             @org.springframework.kafka.annotation.KafkaListener @RateLimited(value = "plain", key = "ip") public | @KafkaListener method has no caller
             @org.springframework.kafka.annotation.KafkaListener(errorHandler = "h") @RateLimited(value = "plain", key = "global") public | CommonErrorHandler
+            @RateLimited(limit = 5, limitString = "5", period = "1m", key = "ip") public | both limit and limitString
+            @RateLimited(period = "1m", key = "ip") public | or else a limit
+            @RateLimited(value = "plain", key = "${by}") public | key: Could not resolve placeholder 'by'
             @RateLimited(value = "plain", key = "ip") private | because it is private
             @RateLimited(value = "plain", key = "ip") public static | because it is static
             @RateLimited(value = "plain", key = "ip") public final | because it is final

@@ -17,25 +17,30 @@ import dev.ratelimit.core.Quota;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
+import dev.ratelimit.spring.support.OnBothStacks;
 import dev.ratelimit.spring.support.RedisServer;
+import dev.ratelimit.spring.support.SharedApps;
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.slf4j.LoggerFactory;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 
 class RateLimitEndpointTest {
 
+    private static final List<String> SERVERS = List.of("tomcat", "netty");
     private static final String API = "/actuator/ratelimit/api";
     private static final String CLIENT = API + "?key=value:acme";
 
     @AutoClose
-    private static final App APP = builder()
-            .properties("management.endpoint.ratelimit.access=unrestricted")
-            .start();
+    private static final SharedApps APPS =
+            new SharedApps(() -> builder().properties("management.endpoint.ratelimit.access=unrestricted"));
 
     private static App.Builder builder() {
         App.Builder builder = App.with(Anything.class)
@@ -48,9 +53,11 @@ class RateLimitEndpointTest {
         return builder;
     }
 
-    private static App fresh() {
-        APP.time().advance(ofDays(367));
-        return APP;
+    /** Every override has expired. */
+    private static App fresh(String server) {
+        App app = APPS.on(server);
+        app.time().advance(ofDays(367));
+        return app;
     }
 
     private static App.Response post(App app, String json) {
@@ -61,9 +68,9 @@ class RateLimitEndpointTest {
         return app.get("/api", "Customer", customer).header("X-RateLimit-Limit");
     }
 
-    @Test
-    void overridesOneKeyUntilItIsCleared() {
-        App app = fresh();
+    @OnBothStacks
+    void overridesOneKeyUntilItIsCleared(String server) {
+        App app = fresh(server);
         assertThat(app.statuses(3, "/api", "Customer", "acme")).containsExactly(200, 200, 429);
 
         App.Response written = post(app, "{'key': 'value:acme', 'limit': 5000, 'burst': '10', 'ttl': '24h'}");
@@ -83,9 +90,9 @@ class RateLimitEndpointTest {
         assertThat(app.get(CLIENT).body()).contains("\"source\":\"policy\"", "\"remaining\":0");
     }
 
-    @Test
-    void overridesAllKeysUntilItIsCleared() {
-        App app = fresh();
+    @OnBothStacks
+    void overridesAllKeysUntilItIsCleared(String server) {
+        App app = fresh(server);
         post(app, "{'all': true, 'limit': 0, 'ttl': '1h'}");
         Instant end = app.limiter("api").overrides().allExpiresAt();
         assertThat(app.get("/actuator/ratelimit").body())
@@ -131,11 +138,13 @@ class RateLimitEndpointTest {
             'key': 'k', 'limit': 5, 'ttl': '99999999999999d' | ttl
             """)
     void aWrongFieldIsNamedAndChangesNothing(String fields, String expected) {
-        App app = fresh();
-        App.Response response = post(app, "{" + fields + "}");
-        assertThat(response.status()).isEqualTo(400);
-        assertThat(response.body()).contains(expected);
-        assertThat(app.limiter("api").overrides()).isEqualTo(new Overrides(null, null, 0));
+        for (String server : SERVERS) {
+            App app = fresh(server);
+            App.Response response = post(app, "{" + fields + "}");
+            assertThat(response.status()).as(server).isEqualTo(400);
+            assertThat(response.body()).contains(expected);
+            assertThat(app.limiter("api").overrides()).isEqualTo(new Overrides(null, null, 0));
+        }
     }
 
     @ParameterizedTest
@@ -146,14 +155,25 @@ class RateLimitEndpointTest {
             DELETE | /override?key=a&key=b | key is stated more than once
             """)
     void aWrongParameterIsNamed(String method, String rest, String expected) {
-        App.Response response = fresh().send(method, API + rest, "");
-        assertThat(response.status()).isEqualTo(400);
-        assertThat(response.body()).contains(expected);
+        for (String server : SERVERS) {
+            App.Response response = fresh(server).send(method, API + rest, "");
+            assertThat(response.status()).as(server).isEqualTo(400);
+            assertThat(response.body()).contains(expected);
+        }
+    }
+
+    @Test
+    @ExtendWith(OutputCaptureExtension.class)
+    void aWriteRunsOffTheEventLoopAndIsLoggedWithoutItsKey(CapturedOutput log) {
+        post(fresh("netty"), "{'key': 'value:secret', 'limit': 5, 'ttl': '1h'}");
+        assertThat(log.getAll())
+                .containsPattern("Elastic-\\d+].*The override of policy 'api'")
+                .doesNotContain("secret");
     }
 
     @Test
     void refusesOneOverrideTooMany() {
-        App app = fresh();
+        App app = fresh("tomcat");
         Logger log = (Logger) LoggerFactory.getLogger(RateLimiter.class);
         log.setLevel(ch.qos.logback.classic.Level.WARN);
         IntStream.range(0, 10_000).forEach(i -> app.limiter("api").override("value:" + i, Quota.of(5), ofHours(1)));
@@ -168,7 +188,7 @@ class RateLimitEndpointTest {
 
     @Test
     void showsThePlanAndABlockWhichAResetLifts() {
-        App app = fresh();
+        App app = fresh("tomcat");
         String client = "/actuator/ratelimit/planned?key=user:ann";
         assertThat(app.get(client + "&plan=pro").body()).contains("\"source\":\"plan\",\"limit\":9");
 
@@ -184,7 +204,7 @@ class RateLimitEndpointTest {
 
     @Test
     void saysWhenAKeyMatchesNoClient() {
-        App app = fresh();
+        App app = fresh("tomcat");
         for (Policy policy : app.limiters().policies()) {
             String path = "/actuator/ratelimit/" + policy.name();
             app.limiter(policy.name()).tryAcquire("user:acme");

@@ -5,14 +5,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ratelimit.core.RateLimitExceededException;
+import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.OnBothStacks;
 import dev.ratelimit.spring.support.SharedApps;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiPredicate;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.beans.factory.annotation.Autowired;
@@ -28,8 +33,8 @@ class ExemptTest {
             "rate-limit.exempt=header('Fail') != null ? 1 / 0 == 0 : from('10.8.0.0/16') or from('127.0.0.0/8')";
 
     @AutoClose
-    private static final SharedApps BEHIND_PROXY =
-            new SharedApps(() -> closed().properties("rate-limit.trusted-proxies=127.0.0.1"));
+    private static final SharedApps BEHIND_PROXY = new SharedApps(
+            () -> closed().policy("spare", "limit=1", "period=1m").properties("rate-limit.trusted-proxies=127.0.0.1"));
 
     private static App.Builder closed() {
         return App.with(Anything.class, Reports.class, Jobs.class)
@@ -91,6 +96,30 @@ class ExemptTest {
         assertThat(BEHIND_PROXY.on("tomcat").get("/job", header, value).status())
                 .as("@Async")
                 .isEqualTo(status);
+    }
+
+    @Test
+    void loginsAndOutboundCallsAreNeverExempt() {
+        App app = BEHIND_PROXY.on("tomcat");
+        RuleFactory rules = (RuleFactory)
+                app.beans(Refreshable.class).get("dev.ratelimit.rules").current();
+        RequestView insider =
+                new RequestSnapshot(Map.of(), Map.of(), Map.of(), IpAddress.parse("10.8.0.5"), false, "10.8.0.5", null);
+        BiPredicate<Boolean, Boolean> isLimited = (failedLogins, outbound) -> {
+            RuleDefinition definition = new RuleDefinition(
+                    new Setting("key", "ip"),
+                    null,
+                    null,
+                    null,
+                    null,
+                    Set.of(HeaderFamily.NONE),
+                    failedLogins,
+                    outbound);
+            Rule rule = rules.create("spare", "spare", definition, VariableScope.NONE);
+            return app.bean(RuleEvaluator.class).evaluate(List.of(rule), insider, (any, name) -> null) != null;
+        };
+        assertThat(List.of(isLimited.test(false, false), isLimited.test(true, false), isLimited.test(false, true)))
+                .containsExactly(false, true, true);
     }
 
     @OnBothStacks
