@@ -25,7 +25,7 @@ final class HeavyHitters {
 
     void add(String key, long now) {
         long slice = now / SLICE_MICROS;
-        List<Count> group = groups.get(key.hashCode() * 0x9E3779B9 >>> (Integer.SIZE - GROUP_BITS));
+        List<Count> group = groups.get((key.hashCode() * 0x9E3779B9) >>> (Integer.SIZE - GROUP_BITS));
         synchronized (group) {
             Count lowest = null;
             for (Count count : group) {

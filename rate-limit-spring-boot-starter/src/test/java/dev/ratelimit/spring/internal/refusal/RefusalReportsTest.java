@@ -73,7 +73,7 @@ class RefusalReportsTest {
         List<RateLimitExceededEvent> all = new ArrayList<>();
         published.drainTo(all);
         return all.stream()
-                .limit(all.size() - 1)
+                .limit(all.size() - 1L)
                 .map(event -> event.decision().policy().name() + " "
                         + event.decision().key() + (event.banned() ? " banned" : ""))
                 .toList();
