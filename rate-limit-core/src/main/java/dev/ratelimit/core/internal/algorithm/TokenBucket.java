@@ -78,7 +78,7 @@ final class TokenBucket extends Bucket {
             other.subtract(fromOther.used, fromOther.credit);
             other = other.used == 0 ? null : other;
         }
-        if (behind > 0 || !sameRate) {
+        if (behind > 0 || !sameRate) { // the last charge in the queue moves no other
             history.refunded(most);
             refunds = history;
         }

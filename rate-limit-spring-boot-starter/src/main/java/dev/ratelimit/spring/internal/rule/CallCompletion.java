@@ -120,7 +120,9 @@ public final class CallCompletion {
         if (methodRuns) {
             return ending != null && !rule.usesResult() && !(endsWithMethod && rule.holdsSlots());
         }
-        return ending != null || (endsWithMethod && (!rule.settles() || rule.settlesWithMethod()));
+        // An exception may come from a disconnect, which only the request can tell.
+        boolean needsResponse = rule.settles() && (exception != null || !rule.settlesWithMethod());
+        return ending != null || (endsWithMethod && !needsResponse);
     }
 
     /** Rules on the same policy and key share a decision, which is settled at their sum once all of them are complete. */

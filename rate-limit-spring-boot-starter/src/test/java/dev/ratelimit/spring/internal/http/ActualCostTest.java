@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.http;
 
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -14,11 +15,14 @@ import dev.ratelimit.spring.support.OnServlet;
 import dev.ratelimit.spring.support.OnWebFlux;
 import dev.ratelimit.spring.support.SharedApps;
 import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 import org.springframework.http.MediaType;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestParam;
@@ -64,6 +68,14 @@ class ActualCostTest {
     @RestController
     @OnServlet
     static class ServletChat {
+
+        @GetMapping("/download")
+        @RateLimited(value = "answers", actualCost = "exception == null ? 50 : 0")
+        void download(HttpServletResponse response) throws IOException {
+            for (int i = 0; i < 1024; i++) {
+                response.getOutputStream().write(new byte[65_536]);
+            }
+        }
 
         @GetMapping(path = "/chat", produces = MediaType.TEXT_EVENT_STREAM_VALUE)
         Flux<String> chat(
@@ -166,6 +178,13 @@ class ActualCostTest {
         await().during(ofMillis(200))
                 .untilAsserted(() -> assertThat(List.of(used(app, "tokens"), used(app, "answers")))
                         .containsExactly(90L, 70L));
+    }
+
+    @Test
+    void aMethodThatFailsBecauseItsClientHasHungUpKeepsItsEstimate() {
+        App app = APPS.on("tomcat");
+        new Connection(app, "/download").close();
+        await().during(ofMillis(500)).atMost(ofSeconds(2)).until(() -> used(app, "answers") == 40);
     }
 
     @OnBothStacks
