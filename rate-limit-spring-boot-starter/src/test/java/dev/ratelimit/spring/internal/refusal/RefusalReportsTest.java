@@ -23,6 +23,7 @@ import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -52,7 +53,6 @@ class RefusalReportsTest {
     private final RateLimiter closed = limiters.get("closed");
     private final TopRefusals top = new TopRefusals(limiters, time, false);
 
-    @AutoClose
     private final RefusalEvents events = new RefusalEvents(
             limiters,
             event -> {
@@ -61,6 +61,11 @@ class RefusalReportsTest {
                         ((RateLimitExceededEvent) event).decision().key());
             },
             time);
+
+    @AfterEach
+    void stop() {
+        events.close();
+    }
 
     /** A last event marks the end, since they are published in order. */
     private List<String> eventsSoFar() {
