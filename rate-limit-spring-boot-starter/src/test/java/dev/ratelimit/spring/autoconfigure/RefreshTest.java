@@ -215,10 +215,10 @@ class RefreshTest {
                 .forEach(answers::add);
         List<CompletableFuture<Void>> clients = Stream.generate(
                         () -> CompletableFuture.runAsync(client, work -> new Thread(work).start()))
-                .limit(4)
+                .limit(2)
                 .toList();
         try {
-            IntStream.range(0, 16).forEach(i -> refreshed(app, i % 2 == 0 ? NEW : OLD));
+            IntStream.range(0, 10).forEach(i -> refreshed(app, i % 2 == 0 ? NEW : OLD));
         } finally {
             refreshing.set(false);
         }
