@@ -2,6 +2,7 @@ package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.RateLimitResponder;
 import dev.ratelimit.spring.internal.http.ClientAddresses;
+import dev.ratelimit.spring.internal.http.ErrorPages;
 import dev.ratelimit.spring.internal.http.HandlerArguments;
 import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
@@ -10,11 +11,13 @@ import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
 import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
+import dev.ratelimit.spring.internal.servlet.BodyWriter;
 import dev.ratelimit.spring.internal.servlet.CorsSupport;
 import dev.ratelimit.spring.internal.servlet.ExposeHeadersInterceptor;
 import dev.ratelimit.spring.internal.servlet.FormRequest;
 import dev.ratelimit.spring.internal.servlet.MvcCorsSource;
 import dev.ratelimit.spring.internal.servlet.MvcHandlers;
+import dev.ratelimit.spring.internal.servlet.MvcTemplates;
 import dev.ratelimit.spring.internal.servlet.OriginalPeerValve;
 import dev.ratelimit.spring.internal.servlet.PathLimiter;
 import dev.ratelimit.spring.internal.servlet.ProblemResponder;
@@ -26,6 +29,7 @@ import jakarta.servlet.DispatcherType;
 import org.apache.catalina.valves.RemoteIpValve;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -38,7 +42,10 @@ import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.servlet.DispatcherServlet;
 import org.springframework.web.servlet.HandlerExceptionResolver;
 import org.springframework.web.servlet.HandlerMapping;
+import org.springframework.web.servlet.LocaleResolver;
+import org.springframework.web.servlet.ViewResolver;
 import org.springframework.web.servlet.handler.MappedInterceptor;
+import org.springframework.web.servlet.i18n.AcceptHeaderLocaleResolver;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** The filters, and the beans that write a 429. */
@@ -52,16 +59,24 @@ final class ServletConfiguration {
         return new ServletRequestViews(addresses, headers, arguments);
     }
 
+    @Bean("dev.ratelimit.bodyWriter")
+    BodyWriter bodyWriter(ErrorPages pages, ObjectProvider<BodyWriter.Templates> templates) {
+        return new BodyWriter(pages, templates.getIfAvailable());
+    }
+
     @Bean("dev.ratelimit.responder")
     @ConditionalOnMissingBean
-    RateLimitResponder responder(Refreshable<RateLimitHeaders> headers) {
-        return new ProblemResponder(headers);
+    RateLimitResponder responder(Refreshable<RateLimitHeaders> headers, BodyWriter bodies) {
+        return new ProblemResponder(headers, bodies);
     }
 
     @Bean("dev.ratelimit.refusalWriter")
     RefusalWriter refusalWriter(
-            Refreshable<RateLimitHeaders> headers, RateLimitResponder responder, ListableBeanFactory beans) {
-        return new RefusalWriter(headers, responder, new CorsSupport(beans));
+            Refreshable<RateLimitHeaders> headers,
+            RateLimitResponder responder,
+            BodyWriter bodies,
+            ListableBeanFactory beans) {
+        return new RefusalWriter(headers, responder, bodies, new CorsSupport(beans));
     }
 
     @Bean("dev.ratelimit.filterRoutes")
@@ -123,6 +138,15 @@ final class ServletConfiguration {
         RefusalExceptionResolver refusalResolver(
                 RefusalWriter refusals, ObjectProvider<HandlerExceptionResolver> resolvers) {
             return new RefusalExceptionResolver(refusals, resolvers::orderedStream);
+        }
+
+        @Bean("dev.ratelimit.templates")
+        MvcTemplates templates(
+                ObjectProvider<ViewResolver> resolvers,
+                @Qualifier(DispatcherServlet.LOCALE_RESOLVER_BEAN_NAME) ObjectProvider<LocaleResolver> locales) {
+            return new MvcTemplates(
+                    SingletonSupplier.of(() -> resolvers.orderedStream().toList()),
+                    SingletonSupplier.of(() -> locales.getIfAvailable(AcceptHeaderLocaleResolver::new)));
         }
 
         @Bean("dev.ratelimit.mvcCors")

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.internal.actuate.HealthEndpointPaths;
 import dev.ratelimit.spring.internal.http.ClientAddresses;
+import dev.ratelimit.spring.internal.http.ErrorPages;
 import dev.ratelimit.spring.internal.http.HandlerArguments;
 import dev.ratelimit.spring.internal.http.Handlers;
 import dev.ratelimit.spring.internal.http.HealthPaths;
@@ -17,6 +18,8 @@ import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortT
 import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.autoconfigure.web.WebProperties;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.convert.ConversionService;
@@ -31,6 +34,11 @@ final class WebConfiguration {
     @Bean("dev.ratelimit.headers")
     Refreshable<RateLimitHeaders> headers(Refreshable<RuleFactory> rules) {
         return rules.derive(RateLimitHeaders::new);
+    }
+
+    @Bean("dev.ratelimit.errorPages")
+    ErrorPages errorPages(ApplicationContext application, ObjectProvider<WebProperties> web) {
+        return new ErrorPages(application, web.getIfUnique(WebProperties::new).getResources());
     }
 
     @Bean("dev.ratelimit.clientAddresses")

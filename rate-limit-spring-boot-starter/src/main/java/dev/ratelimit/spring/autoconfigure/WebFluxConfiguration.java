@@ -2,6 +2,7 @@ package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.ReactiveRateLimitResponder;
 import dev.ratelimit.spring.internal.http.ClientAddresses;
+import dev.ratelimit.spring.internal.http.ErrorPages;
 import dev.ratelimit.spring.internal.http.HandlerArguments;
 import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
@@ -13,6 +14,7 @@ import dev.ratelimit.spring.internal.reactive.PlainHandlers;
 import dev.ratelimit.spring.internal.reactive.RateLimitHandlerAdapter;
 import dev.ratelimit.spring.internal.reactive.RateLimitWebFilter;
 import dev.ratelimit.spring.internal.reactive.ReactiveAddressResolver;
+import dev.ratelimit.spring.internal.reactive.ReactiveBodyWriter;
 import dev.ratelimit.spring.internal.reactive.ReactiveCorsSupport;
 import dev.ratelimit.spring.internal.reactive.ReactiveProblemResponder;
 import dev.ratelimit.spring.internal.reactive.ReactiveRefusalWriter;
@@ -29,8 +31,10 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplicat
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.reactive.HandlerMapping;
 import org.springframework.web.reactive.handler.AbstractHandlerMapping;
+import org.springframework.web.reactive.result.view.ViewResolver;
 import org.springframework.web.server.adapter.ForwardedHeaderTransformer;
 import org.springframework.web.server.adapter.WebHttpHandlerBuilder;
 import org.springframework.web.util.pattern.PathPatternParser;
@@ -56,15 +60,22 @@ final class WebFluxConfiguration {
                 addresses, new ReactiveAddressResolver(addresses, handledBySpring), arguments, headers, rules);
     }
 
+    @Bean("dev.ratelimit.bodyWriter")
+    ReactiveBodyWriter bodyWriter(ErrorPages pages, ObjectProvider<ViewResolver> resolvers) {
+        return new ReactiveBodyWriter(
+                pages, SingletonSupplier.of(() -> resolvers.orderedStream().toList()));
+    }
+
     @Bean("dev.ratelimit.responder")
     @ConditionalOnMissingBean
-    ReactiveRateLimitResponder responder(Refreshable<RateLimitHeaders> headers) {
-        return new ReactiveProblemResponder(headers);
+    ReactiveRateLimitResponder responder(Refreshable<RateLimitHeaders> headers, ReactiveBodyWriter bodies) {
+        return new ReactiveProblemResponder(headers, bodies);
     }
 
     @Bean("dev.ratelimit.refusalWriter")
-    ReactiveRefusalWriter refusalWriter(ReactiveRateLimitResponder responder, ListableBeanFactory beans) {
-        return new ReactiveRefusalWriter(responder, new ReactiveCorsSupport(beans));
+    ReactiveRefusalWriter refusalWriter(
+            ReactiveRateLimitResponder responder, ReactiveBodyWriter bodies, ListableBeanFactory beans) {
+        return new ReactiveRefusalWriter(responder, bodies, new ReactiveCorsSupport(beans));
     }
 
     @Bean("dev.ratelimit.filterRoutes")

@@ -20,6 +20,10 @@ public final class PathRoutes {
         this.tables = tables;
     }
 
+    Table current() {
+        return tables.current();
+    }
+
     /** Returns null if no route of the stage matches. */
     public @Nullable Match match(Stage stage, HttpRequestView request) {
         Table table = tables.at(request.pin());

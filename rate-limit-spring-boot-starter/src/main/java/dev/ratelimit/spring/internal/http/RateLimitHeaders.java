@@ -22,11 +22,11 @@ public final class RateLimitHeaders {
     public static final String RETRY_AFTER = "Retry-After";
     public static final String RESET = "X-RateLimit-Reset";
 
-    static final String LIMIT = "X-RateLimit-Limit";
-    static final String REMAINING = "X-RateLimit-Remaining";
+    public static final String LIMIT = "X-RateLimit-Limit";
+    public static final String REMAINING = "X-RateLimit-Remaining";
 
-    static final String POLICY = "RateLimit-Policy";
-    static final String STATE = "RateLimit";
+    public static final String POLICY = "RateLimit-Policy";
+    public static final String STATE = "RateLimit";
 
     /** The names of all these headers, as a value for {@code Access-Control-Expose-Headers}. */
     public static final String NAMES = String.join(", ", RETRY_AFTER, LIMIT, REMAINING, RESET, POLICY, STATE);

@@ -27,6 +27,10 @@ public final class RouteIndex {
         }
     }
 
+    Collection<Route> routes() {
+        return byRule.values();
+    }
+
     public boolean isEmpty() {
         return byRule.isEmpty();
     }

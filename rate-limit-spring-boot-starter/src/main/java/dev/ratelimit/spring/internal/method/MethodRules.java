@@ -43,6 +43,10 @@ public final class MethodRules {
         return known != null ? known : resolve(key, method, ClassUtils.getUserClass(type));
     }
 
+    public List<Rule> rulesOf(Method method, Class<?> type) {
+        return of(method, type).rules().current();
+    }
+
     /** Whether a method other than a handler has a rule that reads the user or the request. */
     boolean anyServiceUsesCaller() {
         return anyServiceUsesCaller;

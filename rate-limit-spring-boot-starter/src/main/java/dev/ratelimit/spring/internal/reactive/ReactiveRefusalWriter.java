@@ -10,7 +10,8 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Answers a refusal with 429, and an unavailable limiter with 503. */
-public record ReactiveRefusalWriter(ReactiveRateLimitResponder responder, ReactiveCorsSupport cors) {
+public record ReactiveRefusalWriter(
+        ReactiveRateLimitResponder responder, ReactiveBodyWriter bodies, ReactiveCorsSupport cors) {
 
     /** Returns the limiter's own exception, or null for any other or if it is too late to answer. */
     static @Nullable RuntimeException refusalIn(Throwable thrown, ServerWebExchange exchange) {
@@ -29,6 +30,6 @@ public record ReactiveRefusalWriter(ReactiveRateLimitResponder responder, Reacti
                         && !HttpStatus.SERVICE_UNAVAILABLE.equals(
                                 exchange.getResponse().getStatusCode())
                 ? responder.respond(exchange, exceeded)
-                : ReactiveProblemResponder.write(exchange.getResponse(), ProblemBodies.unavailable(refusal));
+                : bodies.write(exchange, HttpStatus.SERVICE_UNAVAILABLE, ProblemBodies.unavailable(refusal));
     }
 }

@@ -8,6 +8,7 @@ import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.spring.internal.rule.RuleExpression.Input;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -107,6 +108,15 @@ public final class Rule {
 
     public KeyKind keyKind() {
         return keyKind;
+    }
+
+    /** Empty if the cost depends on the call. */
+    public OptionalLong fixedCost() {
+        return cost == null && actualCost == null ? OptionalLong.of(fixedCost) : OptionalLong.empty();
+    }
+
+    public boolean isConditional() {
+        return when != null;
     }
 
     public boolean keyUsesUser() {

@@ -9,11 +9,11 @@ import dev.ratelimit.spring.internal.rule.Refreshable;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
+import org.springframework.http.HttpStatus;
 
-/** The default responder, which writes a problem document. */
-public record ProblemResponder(Refreshable<RateLimitHeaders> headers) implements RateLimitResponder {
+/** The default responder, which writes a problem document, or a page for a browser. */
+public record ProblemResponder(Refreshable<RateLimitHeaders> headers, BodyWriter bodies) implements RateLimitResponder {
 
     @Override
     public void respond(HttpServletRequest request, HttpServletResponse response, RateLimitExceededException refusal)
@@ -21,15 +21,10 @@ public record ProblemResponder(Refreshable<RateLimitHeaders> headers) implements
         RequestState state = RequestStates.of(request);
         List<String> violated =
                 headers.at(state.pin()).violatedPolicies(state.decisions().shown());
-        write(response, ProblemBodies.tooManyRequests(refusal.decision(), violated));
-    }
-
-    static void write(HttpServletResponse response, String json) throws IOException {
-        response.setContentType(ProblemBodies.CONTENT_TYPE);
-        try {
-            response.getOutputStream().write(json.getBytes(StandardCharsets.US_ASCII));
-        } catch (IllegalStateException handlerHasTheWriter) {
-            response.getWriter().write(json);
-        }
+        bodies.write(
+                request,
+                response,
+                HttpStatus.TOO_MANY_REQUESTS,
+                ProblemBodies.tooManyRequests(refusal.decision(), violated));
     }
 }

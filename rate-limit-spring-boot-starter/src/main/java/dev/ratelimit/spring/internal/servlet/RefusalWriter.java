@@ -14,6 +14,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
 import org.springframework.util.LinkedCaseInsensitiveMap;
 
 /** Answers a refusal with 429, and an unavailable limiter with 503. */
@@ -21,11 +22,14 @@ public final class RefusalWriter {
 
     private final Refreshable<RateLimitHeaders> headers;
     private final RateLimitResponder responder;
+    private final BodyWriter bodies;
     private final CorsSupport cors;
 
-    public RefusalWriter(Refreshable<RateLimitHeaders> headers, RateLimitResponder responder, CorsSupport cors) {
+    public RefusalWriter(
+            Refreshable<RateLimitHeaders> headers, RateLimitResponder responder, BodyWriter bodies, CorsSupport cors) {
         this.headers = headers;
         this.responder = responder;
+        this.bodies = bodies;
         this.cors = cors;
     }
 
@@ -55,7 +59,7 @@ public final class RefusalWriter {
                 && response.getStatus() != HttpServletResponse.SC_SERVICE_UNAVAILABLE) {
             responder.respond(request, response, exceeded);
         } else {
-            ProblemResponder.write(response, ProblemBodies.unavailable(refusal));
+            bodies.write(request, response, HttpStatus.SERVICE_UNAVAILABLE, ProblemBodies.unavailable(refusal));
         }
     }
 

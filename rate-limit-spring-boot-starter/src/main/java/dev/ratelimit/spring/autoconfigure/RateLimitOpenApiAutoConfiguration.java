@@ -1,0 +1,49 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.spring.internal.http.Handlers;
+import dev.ratelimit.spring.internal.http.HealthPaths;
+import dev.ratelimit.spring.internal.http.PathRoutes;
+import dev.ratelimit.spring.internal.http.RouteFinder;
+import dev.ratelimit.spring.internal.method.MethodRules;
+import dev.ratelimit.spring.internal.openapi.RateLimitOpenApiCustomizer;
+import dev.ratelimit.spring.internal.rule.Refreshable;
+import dev.ratelimit.spring.internal.rule.RuleFactory;
+import java.util.List;
+import org.springdoc.core.customizers.GlobalOpenApiCustomizer;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.util.StringUtils;
+
+/** Documents the limits in springdoc's OpenAPI document. Exclude it to leave that document alone. */
+@AutoConfiguration(after = RateLimitAutoConfiguration.class)
+@ConditionalOnClass(GlobalOpenApiCustomizer.class)
+@ConditionalOnBean(PathRoutes.class)
+public final class RateLimitOpenApiAutoConfiguration {
+
+    @Bean("dev.ratelimit.openApiCustomizer")
+    RateLimitOpenApiCustomizer openApiCustomizer(
+            Settings settings,
+            MethodRules methods,
+            Refreshable<RuleFactory> rules,
+            PathRoutes routes,
+            ObjectProvider<HealthPaths> health,
+            ObjectProvider<Handlers> handlers,
+            ApplicationContext application) {
+        RouteFinder finder = new RouteFinder(
+                routes,
+                health.getIfAvailable(() -> new HealthPaths(List::of)),
+                handlers.getIfAvailable(() -> Handlers.NONE),
+                StringUtils.trimTrailingCharacter(
+                        application.getEnvironment().getProperty("spring.mvc.servlet.path", ""), '/'));
+        return new RateLimitOpenApiCustomizer(
+                methods,
+                finder,
+                rules,
+                settings.properties.enabled(),
+                application.containsBean("dev.ratelimit.responder"));
+    }
+}
