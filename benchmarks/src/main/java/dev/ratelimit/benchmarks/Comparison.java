@@ -1,31 +1,46 @@
 package dev.ratelimit.benchmarks;
 
+import static java.util.Objects.requireNonNull;
+
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import org.springframework.util.Assert;
 
 /** Runs the named parts of the comparison, or all. */
 public final class Comparison {
+    private static final List<String> MAIN_PARTS = List.of("local", "features", "filter", "script", "redis", "cluster");
 
-    static final String OURS = "token-bucket";
-    static final List<String> OTHER_ALGORITHMS =
-            List.of("fixed-window", "sliding-window-log", "sliding-window-counter", "leaky-bucket");
+    private interface Part {
+        void run() throws Exception;
+    }
 
     private Comparison() {}
 
     public static void main(String[] args) throws Exception {
-        for (String part : args.length == 0 ? List.of("local", "heap", "growth", "redis", "http") : List.of(args)) {
-            switch (part) {
-                case "local" -> LocalComparison.speed();
-                case "heap" -> {
-                    LocalComparison.heap();
-                    MemoryCapacity.print();
-                }
-                case "growth" -> LocalComparison.growth();
-                case "redis" -> RedisComparison.run();
-                case "http" -> HttpComparison.run();
-                default ->
-                    throw new IllegalArgumentException(
-                            "The parts are local, heap, growth, redis and http, not " + part);
-            }
+        Map<String, Part> parts = parts();
+        List<String> names =
+                args.length > 0 ? List.of(args) : Schedule.QUICK ? MAIN_PARTS : List.copyOf(parts.keySet());
+        Assert.isTrue(parts.keySet().containsAll(names), "The parts are " + parts.keySet() + ", not " + names);
+        for (String name : names) {
+            long start = System.nanoTime();
+            requireNonNull(parts.get(name)).run();
+            System.out.printf("%nThe part '%s' took %.0f s.%n", name, (System.nanoTime() - start) / 1e9);
         }
+    }
+
+    private static Map<String, Part> parts() {
+        Map<String, Part> parts = new LinkedHashMap<>();
+        parts.put("local", LocalComparison::peers);
+        parts.put("features", LocalComparison::features);
+        parts.put("filter", SpringComparison::filter);
+        parts.put("script", () -> ScriptComparison.run(List.of("token-bucket"), new Schedule(1, 1.5, 1, 1)));
+        parts.put("redis", RedisComparison::single);
+        parts.put("cluster", RedisComparison::cluster);
+        parts.put("interfaces", SpringComparison::interfaces);
+        parts.put("redis-features", RedisComparison::features);
+        parts.put("algorithms", LocalComparison::algorithms);
+        parts.put("heap", LocalComparison::heap);
+        return parts;
     }
 }

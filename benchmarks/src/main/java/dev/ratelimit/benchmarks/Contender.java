@@ -5,19 +5,26 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.springframework.util.Assert;
 
-/** A limiter with one budget for each key, ready to be asked. */
-record Contender(Predicate<String> limiter, AutoCloseable resources) {
-
-    /** In a {@link #YEAR}: never used up in a run, and refilled at about 30 a second. */
+/** A limiter with one budget for each key. Both ways of asking it say whether the call went the intended way. */
+record Contender(Predicate<String> limiter, Function<String, CompletionStage<Boolean>> async, AutoCloseable resources) {
+    static final String POLICY = "p";
     static final int AMPLE = 1_000_000_000;
-
     static final Duration YEAR = Duration.ofDays(365);
+
+    Contender(Predicate<String> limiter, AutoCloseable resources) {
+        this(limiter, key -> CompletableFuture.failedFuture(new UnsupportedOperationException()), resources);
+    }
+
+    /** For a {@link #YEAR}: too much to use up in a run, and refilled so slowly that no client is forgotten between turns. */
+    static int limitFor(int keys) {
+        return AMPLE / keys;
+    }
 
     static String key(int number) {
         return "ip:10." + (number >> 16) + "." + (number >> 8 & 255) + "." + (number & 255);
@@ -27,22 +34,35 @@ record Contender(Predicate<String> limiter, AutoCloseable resources) {
         return IntStream.range(0, count).mapToObj(Contender::key).toArray(String[]::new);
     }
 
-    /** Gives each key its state. */
-    void meet(Stream<String> keys) {
-        Assert.state(keys.allMatch(limiter), "A new client was refused");
+    static Contender of(RateLimiters limiters) {
+        return of(limiters, limiters);
     }
 
     static Contender of(RateLimiters limiters, AutoCloseable resources) {
-        RateLimiter limiter = limiters.get("p");
-        return new Contender(key -> limiter.tryAcquire(key).allowed(), resources);
+        RateLimiter limiter = limiters.get(POLICY);
+        return new Contender(
+                key -> limiter.tryAcquire(key).allowed(),
+                key -> limiter.tryAcquireAsync(key).thenApply(decision -> decision.allowed()),
+                resources);
+    }
+
+    static <T> Contender keyed(Function<String, T> create, Predicate<T> ask, AutoCloseable resources) {
+        Function<String, T> limiters = cached(create);
+        return new Contender(key -> ask.test(limiters.apply(key)), resources);
     }
 
     /** How the peers' docs keep a limiter for each key: in a bounded, expiring Caffeine cache. */
-    static <T> Contender keyed(Function<String, T> create, Predicate<T> ask, AutoCloseable resources) {
+    static <T> Function<String, T> cached(Function<String, T> create) {
         Cache<String, T> cache = Caffeine.newBuilder()
                 .maximumSize(2_000_000)
                 .expireAfterAccess(Duration.ofHours(1))
                 .build();
-        return new Contender(key -> ask.test(cache.get(key, create)), resources);
+        return key -> cache.get(key, create);
+    }
+
+    /** Uses up the limit of 1 that the first key has, and from then on intends a refusal. */
+    Contender spent() {
+        limiter.test(key(0));
+        return new Contender(limiter.negate(), resources);
     }
 }

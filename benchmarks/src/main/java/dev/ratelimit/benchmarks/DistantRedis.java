@@ -11,16 +11,17 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 
-/** A proxy that holds back everything on its way to Redis for a millisecond, without limiting what is in flight. */
+/** A proxy that holds back everything on its way to Redis for a while, without limiting what is in flight. */
 final class DistantRedis implements AutoCloseable {
 
-    private static final long DELAY_NANOS = 1_000_000;
+    private final long delayMillis;
 
     private final ServerSocket listener = new ServerSocket(0, 200, InetAddress.getLoopbackAddress());
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final ScheduledExecutorService delayed = Executors.newSingleThreadScheduledExecutor();
 
-    DistantRedis(int redisPort) throws IOException {
+    DistantRedis(int redisPort, long delayMillis) throws IOException {
+        this.delayMillis = delayMillis;
         threads.execute(quietly(() -> {
             while (!listener.isClosed()) {
                 relay(listener.accept(), new Socket(InetAddress.getLoopbackAddress(), redisPort));
@@ -44,7 +45,7 @@ final class DistantRedis implements AutoCloseable {
                 for (int length; (length = client.getInputStream().read(buffer)) > 0; ) {
                     byte[] chunk = Arrays.copyOf(buffer, length);
                     delayed.schedule(
-                            quietly(() -> redis.getOutputStream().write(chunk)), DELAY_NANOS, TimeUnit.NANOSECONDS);
+                            quietly(() -> redis.getOutputStream().write(chunk)), delayMillis, TimeUnit.MILLISECONDS);
                 }
             }
         }));

@@ -1,50 +1,100 @@
 package dev.ratelimit.benchmarks;
 
-import static dev.ratelimit.benchmarks.Comparison.OTHER_ALGORITHMS;
-import static dev.ratelimit.benchmarks.Comparison.OURS;
+import static dev.ratelimit.benchmarks.Contest.OURS;
+import static dev.ratelimit.benchmarks.LocalContenders.OTHER_ALGORITHMS;
 import static dev.ratelimit.benchmarks.LocalContenders.PEERS;
 
+import java.io.IOException;
 import java.util.List;
-import java.util.Map;
-import java.util.function.IntFunction;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import org.springframework.util.Assert;
 
-/** Speed, memory and growth within one process. */
+/** Speed and memory of the Java API within one process. */
 final class LocalComparison {
+    private static final long AMPLE_MEMORY = 512L << 20;
+    private static final int MILLION = 1_000_000;
 
     private LocalComparison() {}
 
-    static void speed() {
-        List<String> floor = List.of("floor");
-        List<String> all =
-                Stream.concat(floor.stream(), OTHER_ALGORITHMS.stream()).toList();
-        for (int keys : new int[] {1, 100_000}) {
-            String title = "Local, " + keys + " keys, ";
-            Results.compare(title + "1 thread", OURS, PEERS, all, name -> measure(name, keys, 1, false));
-            Results.compare(title + "2 threads", OURS, PEERS, floor, name -> measure(name, keys, 2, false));
+    static void peers() throws IOException {
+        try (Contest contest = new Contest(new Schedule(3, 1.5, 0.9, 0.2))) {
+            for (int keys : new int[] {1, 100_000}) {
+                for (int threads = 1; threads <= (Schedule.QUICK ? 1 : 2); threads++) {
+                    decide(contest, Contest.oursAnd(PEERS, "floor"), keys, threads)
+                            .ratioToFastest(OURS, PEERS);
+                }
+            }
+            if (!Schedule.QUICK) {
+                contest.measure(
+                                "Local, refused, 1 key, 1 thread",
+                                Contest.oursAnd(PEERS),
+                                name -> Load.inProcess(
+                                        LocalContenders.create(name, 1).spent(), 1))
+                        .ratioToFastest(OURS, PEERS);
+            }
         }
-        Results.compare("Local, refused, 1 key, 1 thread", OURS, PEERS, List.of(), name -> measure(name, 1, 1, true));
     }
 
-    private static Sample measure(String name, int keys, int threads, boolean spent) {
-        return Jmh.run("LocalBenchmark", threads, 3, 3, Map.of("contender", name, "keys", keys, "spent", spent));
+    static void algorithms() throws IOException {
+        try (Contest contest = new Contest(new Schedule(1, 1.5, 0.9, 0.2))) {
+            for (int keys : new int[] {1, 100_000}) {
+                decide(contest, Contest.oursAnd(OTHER_ALGORITHMS), keys, 1).ratiosTo(Metric.TIME, OURS);
+            }
+        }
+    }
+
+    private static Results decide(Contest contest, List<String> contenders, int keys, int threads) throws IOException {
+        return contest.measure(
+                "Local, keys: %,d, threads: %d".formatted(keys, threads),
+                contenders,
+                name -> new Load(
+                        LocalContenders.create(name, Contender.limitFor(keys)), keys, Load.Mode.IN_PROCESS, threads));
+    }
+
+    static void features() throws IOException {
+        try (Contest contest = new Contest(new Schedule(2, 1.5, 0.9, 0.2))) {
+            Results usual = features(contest, 10_000);
+            if (!Schedule.QUICK) {
+                features(contest, 100_000).growthFrom(usual);
+            }
+        }
+        try (Contest contest = new Contest(new Schedule(2, 2, 2, 0.4))) {
+            String full = "a million, full memory";
+            String few = "10,000, ample memory";
+            String many = "a million, ample memory";
+            contest.measure("Local, by the number of clients", List.of(few, many, full), name -> {
+                        int keys = name.equals(few) ? 10_000 : MILLION;
+                        long maxSize = name.equals(full) ? MemoryCapacity.MAX_SIZE : AMPLE_MEMORY;
+                        return Load.inProcess(Features.local(Features.PLAIN, keys, maxSize), keys);
+                    })
+                    .ratiosTo(Metric.TIME, few)
+                    .ratio(Metric.TIME, full, many);
+        }
+    }
+
+    private static Results features(Contest contest, int keys) throws IOException {
+        return contest.measure(
+                        "Local features, %,d keys".formatted(keys),
+                        Features.ALL,
+                        name -> Load.inProcess(Features.local(name, keys, AMPLE_MEMORY), keys))
+                .ratiosTo(Metric.TIME, Features.PLAIN);
     }
 
     static void heap() throws Exception {
         System.out.println("\nHeap per client, key included, at 100,000 and 1,000,000 keys");
-        for (String name : Stream.of(List.of(OURS), OTHER_ALGORITHMS, PEERS)
-                .flatMap(List::stream)
-                .toList()) {
+        for (String name : Contest.oursAnd(OTHER_ALGORITHMS, PEERS.toArray(String[]::new))) {
             System.out.printf(
-                    "  %-24s %d and %d bytes%n", name, bytesPerKey(name, 100_000), bytesPerKey(name, 1_000_000));
+                    "  %-24s %d and %d bytes%n", name, bytesPerKey(name, 100_000), bytesPerKey(name, MILLION));
         }
+        MemoryCapacity.print();
     }
 
     private static long bytesPerKey(String name, int keys) throws Exception {
         Contender contender = LocalContenders.create(name, 100);
         long before = usedHeap();
-        contender.meet(IntStream.range(0, keys).mapToObj(Contender::key));
+        Assert.state(
+                IntStream.range(0, keys).mapToObj(Contender::key).allMatch(contender.limiter()),
+                "A new client was refused");
         long bytes = (usedHeap() - before) / keys;
         contender.resources().close();
         return bytes;
@@ -54,19 +104,5 @@ final class LocalComparison {
         Thread.sleep(500); // for Caffeine's upkeep
         System.gc();
         return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
-    }
-
-    static void growth() {
-        grow("keys", 100_000, keys -> measure(OURS, keys, 1, false));
-        grow("path policies", 20, size -> Jmh.run("GrowthBenchmark.paths", 1, 5, 3, Map.of("size", size)));
-        grow("entries in a log", 10_000, size -> Jmh.run("GrowthBenchmark.log", 1, 3, 3, Map.of("size", size)));
-    }
-
-    private static void grow(String what, int size, IntFunction<Sample> measure) {
-        String small = Integer.toString(size);
-        String large = Integer.toString(size * 10);
-        Results results = Results.inTurns(List.of(small, large), each -> measure.apply(Integer.parseInt(each)));
-        results.print("Growth, " + what);
-        System.out.printf("  => %.2f times the time per decision%n", results.rate(small) / results.rate(large));
     }
 }

@@ -8,7 +8,6 @@ import io.github.bucket4j.Bucket;
 import io.github.resilience4j.ratelimiter.RateLimiterConfig;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -18,9 +17,14 @@ final class LocalContenders {
 
     static final List<String> PEERS = List.of("bucket4j", "resilience4j", "guava");
 
+    static final List<String> OTHER_ALGORITHMS =
+            List.of("fixed-window", "sliding-window-counter", "sliding-window-log", "leaky-bucket");
+
+    private static final int LARGEST_LOG = 100_000;
+
     private LocalContenders() {}
 
-    /** A peer, the floor, or one of our algorithms. */
+    /** A peer, the floor, or one of our algorithms, with a limit for a year. */
     static Contender create(String name, int limit) {
         return switch (name) {
             case "bucket4j" -> {
@@ -44,27 +48,35 @@ final class LocalContenders {
             }
             case "guava" -> {
                 // It saves up one second's worth at most, so an ample limit must be a rate.
-                double perSecond = limit == Contender.AMPLE ? limit : (double) limit / Contender.YEAR.toSeconds();
+                double perSecond = limit > 1 ? Contender.AMPLE : 1.0 / Contender.YEAR.toSeconds();
                 yield Contender.keyed(
                         key -> com.google.common.util.concurrent.RateLimiter.create(perSecond),
                         limiter -> limiter.tryAcquire(),
                         () -> {});
             }
             case "floor" -> floor();
-            default -> ours(Algorithm.valueOf(name.toUpperCase(Locale.ROOT).replace('-', '_')), limit);
+            default ->
+                Contender.of(RateLimiters.builder()
+                        .policy(policy(name, limit).build())
+                        .build());
         };
     }
 
-    private static Contender ours(Algorithm algorithm, int limit) {
-        Policy.Builder policy =
-                Policy.builder("p").algorithm(algorithm).limit(limit).period(Contender.YEAR);
-        if (algorithm == Algorithm.SLIDING_WINDOW_LOG && limit == Contender.AMPLE) {
-            policy.limit(100_000).period(Duration.ofMillis(1));
-        } else if (algorithm == Algorithm.LEAKY_BUCKET) {
-            policy.maxWait(Contender.YEAR);
-        }
-        RateLimiters limiters = RateLimiters.builder().policy(policy.build()).build();
-        return Contender.of(limiters, limiters);
+    /** The policy for one of our algorithms, or for {@link Contest#OURS}, which is the default one. */
+    static Policy.Builder policy(String name, int limit) {
+        Policy.Builder policy = Policy.builder(Contender.POLICY).limit(limit).period(Contender.YEAR);
+        return switch (name) {
+            case "fixed-window" -> policy.algorithm(Algorithm.FIXED_WINDOW);
+            case "sliding-window-counter" -> policy.algorithm(Algorithm.SLIDING_WINDOW_COUNTER);
+            case "sliding-window-log" ->
+                limit > LARGEST_LOG
+                        ? policy.algorithm(Algorithm.SLIDING_WINDOW_LOG)
+                                .limit(LARGEST_LOG)
+                                .period(Duration.ofMillis(1))
+                        : policy.algorithm(Algorithm.SLIDING_WINDOW_LOG);
+            case "leaky-bucket" -> policy.algorithm(Algorithm.LEAKY_BUCKET).maxWait(Contender.YEAR);
+            default -> policy;
+        };
     }
 
     /** One clock read and one compare-and-set in an unbounded map. */

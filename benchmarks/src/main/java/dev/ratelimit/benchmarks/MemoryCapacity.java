@@ -7,11 +7,12 @@ import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.EnumSet;
 
 /** How many clients the default memory of a 256 MB heap holds before the first one is forgotten. */
 final class MemoryCapacity {
 
-    private static final long MAX_SIZE = (256L << 20) / 10;
+    static final long MAX_SIZE = (256L << 20) / 10;
 
     private MemoryCapacity() {}
 

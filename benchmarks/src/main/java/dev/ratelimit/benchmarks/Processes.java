@@ -1,6 +1,5 @@
 package dev.ratelimit.benchmarks;
 
-import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -11,24 +10,32 @@ import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The servers of a comparison, all on loopback, which end with it. */
+/** The servers and workers of a comparison, all on loopback, which end with it. */
 final class Processes implements AutoCloseable {
 
-    private final List<Process> started = new ArrayList<>();
+    private final Deque<Process> started = new ArrayDeque<>();
+
+    /** Starts a process in a directory of its own, and gives its log. */
+    Path start(List<String> command) throws IOException {
+        Path directory = Files.createTempDirectory(Files.createDirectories(Path.of("benchmarks/target/runs")), "");
+        Path log = directory.resolve("log");
+        started.push(new ProcessBuilder(command)
+                .directory(directory.toFile())
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile())
+                .start());
+        return log;
+    }
 
     /** Starts a server, and waits until it listens. */
-    void serve(int port, List<String> command) throws IOException, InterruptedException {
-        File directory = Files.createTempDirectory(Path.of("benchmarks", "target"), "server")
-                .toFile();
-        started.add(new ProcessBuilder(command)
-                .directory(directory)
-                .redirectErrorStream(true)
-                .redirectOutput(new File(directory, "log"))
-                .start());
+    private void serve(int port, List<String> command) throws IOException, InterruptedException {
+        Path log = start(command);
         for (int attempt = 0; attempt < 600; attempt++) {
             try {
                 new Socket(InetAddress.getLoopbackAddress(), port).close();
@@ -37,7 +44,7 @@ final class Processes implements AutoCloseable {
                 Thread.sleep(100);
             }
         }
-        throw new IOException("The server did not start: see " + directory);
+        throw new IOException("The server did not start: see " + log);
     }
 
     int redis(String... options) throws IOException, InterruptedException {
@@ -83,6 +90,9 @@ final class Processes implements AutoCloseable {
 
     @Override
     public void close() {
-        started.forEach(Process::destroyForcibly);
+        for (Process process : started) {
+            process.destroy();
+            process.onExit().join();
+        }
     }
 }

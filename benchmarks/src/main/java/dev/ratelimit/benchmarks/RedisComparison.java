@@ -1,14 +1,11 @@
 package dev.ratelimit.benchmarks;
 
-import static dev.ratelimit.benchmarks.Comparison.OTHER_ALGORITHMS;
-import static dev.ratelimit.benchmarks.Comparison.OURS;
+import static dev.ratelimit.benchmarks.Contest.OURS;
 import static dev.ratelimit.benchmarks.RedisContenders.PEERS;
 
+import dev.ratelimit.benchmarks.Load.Mode;
 import java.io.IOException;
 import java.util.List;
-import java.util.Map;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * Decisions against one Redis set-up.
@@ -16,54 +13,83 @@ import java.util.stream.Stream;
  * @param port where the contenders connect
  * @param nodes the ports of the servers behind it
  */
-record RedisComparison(int port, List<Integer> nodes) {
+record RedisComparison(Contest contest, String setUp, int port, List<Integer> nodes) {
+    private static final Schedule SCHEDULE = new Schedule(2, 8, 1.2, 0.4);
+    private static final int KEYS = 10_000;
+    private static final int THREADS = 64;
+    private static final int IN_FLIGHT = 256;
 
-    private static final Pattern SCRIPT_CALLS = Pattern.compile("cmdstat_eval(?:sha)?:calls=(\\d+)");
-
-    static void run() throws IOException, InterruptedException {
-        List<String> ping = List.of("ping");
-        List<String> all =
-                Stream.concat(ping.stream(), OTHER_ALGORITHMS.stream()).toList();
-        try (Processes processes = new Processes()) {
+    static void single() throws IOException, InterruptedException {
+        try (Processes processes = new Processes();
+                Contest contest = new Contest(SCHEDULE)) {
             int port = processes.redis();
-            RedisComparison near = new RedisComparison(port, List.of(port));
-            near.compare("Redis", 1, 1, OURS, ping);
-            near.compare("Redis", 64, 10_000, OURS, all);
-            near.compare("Redis", 64, 1, OURS, List.of("refused"));
-            near.compare("Redis, tolerance 0.1", 64, 1000, "tolerant", List.of());
-            try (DistantRedis distant = new DistantRedis(port)) {
-                new RedisComparison(distant.port(), List.of(port)).compare("Redis 1 ms away", 64, 10_000, OURS, ping);
+            RedisComparison near = new RedisComparison(contest, "Redis", port, List.of(port));
+            near.compare(Mode.BLOCKING, THREADS, KEYS, 0, "ping");
+            if (!Schedule.QUICK) {
+                near.compare(Mode.BLOCKING, 1, 1, 0, "ping");
+                near.compare(Mode.BLOCKING, THREADS, 1, 0);
+                try (DistantRedis distant = new DistantRedis(port, 1)) {
+                    new RedisComparison(contest, "Redis 1 ms away", distant.port(), List.of(port))
+                            .compare(Mode.BLOCKING, THREADS, KEYS, 0);
+                }
             }
-            List<Integer> cluster = processes.redisCluster();
-            new RedisComparison(cluster.get(0), cluster).compare("Redis Cluster", 64, 10_000, OURS, List.of());
+            near.compare(Mode.ASYNC, IN_FLIGHT, KEYS, 0);
+            near.compare(Mode.ASYNC, IN_FLIGHT, 1, 0);
+            if (!Schedule.QUICK) {
+                near.compare(Mode.BLOCKING, THREADS, 1000, 0.1);
+            }
         }
     }
 
-    private void compare(String setUp, int threads, int keys, String ours, List<String> others) {
-        String title = setUp + ", " + threads + " threads, " + keys + " keys";
-        Results.compare(title, ours, PEERS, others, name -> measure(name, threads, keys));
-    }
-
-    private Sample measure(String name, int threads, int keys) {
-        for (int node : nodes) {
-            Processes.cli(node, "FLUSHALL");
-            Processes.cli(node, "CONFIG", "RESETSTAT");
+    static void cluster() throws IOException, InterruptedException {
+        try (Processes processes = new Processes();
+                Contest contest = new Contest(SCHEDULE)) {
+            List<Integer> nodes = processes.redisCluster();
+            new RedisComparison(contest, "Redis Cluster", nodes.get(0), nodes).compare(Mode.BLOCKING, THREADS, KEYS, 0);
         }
-        Map<String, ?> parameters = Map.of("contender", name, "keys", keys, "port", port, "cluster", nodes.size() > 1);
-        // A lone round trip's speed follows where the scheduler puts its threads, which changes every few seconds.
-        int seconds = threads == 1 ? 15 : 3;
-        double perSecond =
-                Jmh.run("RedisBenchmark", threads, 12, seconds, parameters).perSecond();
-        RedisBenchmark.Report report = RedisBenchmark.Report.read();
-        return new Sample(perSecond, report.p99Nanos() / 1e6, (double) scriptCalls() / report.decisions());
     }
 
-    private long scriptCalls() {
-        return nodes.stream()
-                .flatMap(node -> SCRIPT_CALLS
-                        .matcher(Processes.cli(node, "INFO", "commandstats"))
-                        .results())
-                .mapToLong(calls -> Long.parseLong(calls.group(1)))
-                .sum();
+    private void compare(Mode mode, int callers, int keys, double tolerance, String... others) throws IOException {
+        int port = this.port; // a task cannot take this record along
+        boolean cluster = nodes.size() > 1;
+        contest.measure(
+                        "%s, %s: %d, keys: %,d, tolerance: %s"
+                                .formatted(
+                                        setUp,
+                                        mode == Mode.ASYNC ? "calls in flight" : "threads",
+                                        callers,
+                                        keys,
+                                        tolerance),
+                        Contest.oursAnd(PEERS, others),
+                        nodes,
+                        name -> new Load(
+                                RedisContenders.create(
+                                        name,
+                                        port,
+                                        cluster,
+                                        LocalContenders.policy(OURS, Contender.limitFor(keys))
+                                                .tolerance(tolerance)),
+                                keys,
+                                mode,
+                                callers))
+                .ratioToFastest(OURS, PEERS);
+    }
+
+    static void features() throws IOException, InterruptedException {
+        try (Processes processes = new Processes();
+                Contest contest = new Contest(new Schedule(1, 6, 1.2, 0.4))) {
+            int port = processes.redis();
+            Results usual = features(contest, port, KEYS);
+            features(contest, port, 10 * KEYS).growthFrom(usual);
+        }
+    }
+
+    private static Results features(Contest contest, int port, int keys) throws IOException {
+        return contest.measure(
+                        "Redis features, %d threads, %,d keys".formatted(THREADS, keys),
+                        List.of(Features.PLAIN, Features.SLOT, Features.SETTLE),
+                        List.of(port),
+                        name -> new Load(RedisContenders.feature(name, port, keys), keys, Mode.BLOCKING, THREADS))
+                .ratiosTo(Metric.TIME, Features.PLAIN);
     }
 }

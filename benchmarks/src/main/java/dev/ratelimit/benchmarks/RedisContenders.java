@@ -1,25 +1,29 @@
 package dev.ratelimit.benchmarks;
 
+import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiters;
+import io.github.bucket4j.Bucket;
 import io.github.bucket4j.BucketConfiguration;
+import io.github.bucket4j.distributed.AsyncBucketProxy;
 import io.github.bucket4j.distributed.ExpirationAfterWriteStrategy;
 import io.github.bucket4j.distributed.proxy.ProxyManager;
+import io.github.bucket4j.distributed.proxy.optimization.Optimization;
 import io.github.bucket4j.distributed.proxy.optimization.Optimizations;
 import io.github.bucket4j.redis.lettuce.Bucket4jLettuce;
 import io.lettuce.core.AbstractRedisClient;
 import io.lettuce.core.RedisClient;
-import io.lettuce.core.api.sync.RedisCommands;
+import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.cluster.RedisClusterClient;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.redisson.Redisson;
 import org.redisson.api.RRateLimiter;
 import org.redisson.api.RateType;
 import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
-import org.springframework.boot.Banner;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
@@ -32,45 +36,55 @@ final class RedisContenders {
 
     private RedisContenders() {}
 
-    /** A peer, a bare PING, "tolerant", "refused", or one of our algorithms. */
-    static Contender create(String name, int port, boolean cluster) {
+    /** A peer, a bare PING, or ours. */
+    static Contender create(String name, int port, boolean cluster, Policy.Builder policy) {
         String uri = "redis://127.0.0.1:" + port;
         return switch (name) {
-            case "bucket4j", "bucket4j-batching" -> bucket4j(uri, cluster, name.endsWith("batching"));
+            case "bucket4j", "bucket4j-batching" ->
+                bucket4j(name, uri, cluster, policy.build().limit());
             case "redisson" -> redisson(uri, cluster);
             case "ping" -> {
                 RedisClient client = RedisClient.create(uri);
-                RedisCommands<String, String> redis = client.connect().sync();
-                yield new Contender(key -> redis.ping().equals("PONG"), client);
+                StatefulRedisConnection<String, String> redis = client.connect();
+                yield new Contender(
+                        key -> redis.sync().ping().equals("PONG"),
+                        key -> redis.async().ping().thenApply("PONG"::equals),
+                        client);
             }
-            case "tolerant" -> ours(port, cluster, "tolerance=0.1");
-            case "refused" -> ours(port, cluster, "limit=1");
-            case "sliding-window-log" -> ours(port, cluster, "algorithm=" + name, "limit=100000");
-            case "leaky-bucket" -> ours(port, cluster, "algorithm=" + name, "max-wait=365d");
-            default -> ours(port, cluster, "algorithm=" + name);
+            default -> {
+                ConfigurableApplicationContext context = start(port, cluster, policy.build());
+                yield Contender.of(context.getBean(RateLimiters.class), context);
+            }
         };
     }
 
-    private static Contender ours(int port, boolean cluster, String... policy) {
+    static Contender feature(String name, int port, int keys) {
+        ConfigurableApplicationContext context = start(port, false, Features.policy(name, keys));
+        return new Contender(
+                Features.use(name, context.getBean(RateLimiters.class).get(Contender.POLICY), keys), context);
+    }
+
+    private static ConfigurableApplicationContext start(int port, boolean cluster, Policy policy) {
         ConfigurableApplicationContext context = new SpringApplicationBuilder(Plain.class)
                 .web(WebApplicationType.NONE)
-                .bannerMode(Banner.Mode.OFF)
-                .properties("spring.application.name=benchmark", "rate-limit.store=redis")
+                .properties("spring.application.name=" + namespace(), "rate-limit.store=redis")
                 .properties(
                         cluster
                                 ? "spring.data.redis.cluster.nodes=127.0.0.1:" + port
                                 : "spring.data.redis.url=redis://127.0.0.1:" + port)
-                .properties("rate-limit.policies.p.limit=" + Contender.AMPLE, "rate-limit.policies.p.period=365d")
-                .properties(Stream.of(policy)
-                        .map(setting -> "rate-limit.policies.p." + setting)
-                        .toArray(String[]::new))
                 // A local decision in place of a late reply would flatter the result.
                 .properties("rate-limit.redis.on-failure=refuse", "rate-limit.redis.timeout=10s")
                 .run();
-        return Contender.of(context.getBean(RateLimiters.class), context);
+        context.getBean(RateLimiters.class).update(policy);
+        return context;
     }
 
-    private static Contender bucket4j(String uri, boolean cluster, boolean batching) {
+    /** Keeps the keys of each JVM apart. */
+    private static String namespace() {
+        return "b" + ProcessHandle.current().pid();
+    }
+
+    private static Contender bucket4j(String name, String uri, boolean cluster, long limit) {
         AbstractRedisClient client = cluster ? RedisClusterClient.create(uri) : RedisClient.create(uri);
         ProxyManager<byte[]> buckets = (cluster
                         ? Bucket4jLettuce.casBasedBuilder((RedisClusterClient) client)
@@ -79,12 +93,19 @@ final class RedisContenders {
                         ExpirationAfterWriteStrategy.basedOnTimeForRefillingBucketUpToMax(Duration.ofSeconds(10)))
                 .build();
         BucketConfiguration configuration = BucketConfiguration.builder()
-                .addLimit(limit -> limit.capacity(Contender.AMPLE).refillGreedy(Contender.AMPLE, Contender.YEAR))
+                .addLimit(bandwidth -> bandwidth.capacity(limit).refillGreedy(limit, Contender.YEAR))
                 .build();
-        return Contender.keyed(
-                key -> (batching ? buckets.builder().withOptimization(Optimizations.batching()) : buckets.builder())
-                        .build(key.getBytes(StandardCharsets.UTF_8), () -> configuration),
-                bucket -> bucket.tryConsume(1),
+        Optimization optimization = name.endsWith("batching") ? Optimizations.batching() : Optimization.NONE_OPTIMIZED;
+        Function<String, byte[]> names = key -> (namespace() + key).getBytes(StandardCharsets.UTF_8);
+        Function<String, Bucket> blocking = Contender.cached(
+                key -> buckets.builder().withOptimization(optimization).build(names.apply(key), () -> configuration));
+        Function<String, AsyncBucketProxy> async = Contender.cached(key -> buckets.asAsync()
+                .builder()
+                .withOptimization(optimization)
+                .build(names.apply(key), () -> CompletableFuture.completedFuture(configuration)));
+        return new Contender(
+                key -> blocking.apply(key).tryConsume(1),
+                key -> async.apply(key).tryConsume(1),
                 client);
     }
 
@@ -96,14 +117,15 @@ final class RedisContenders {
             config.useSingleServer().setAddress(uri);
         }
         RedissonClient redisson = Redisson.create(config);
-        return Contender.keyed(
-                key -> {
-                    RRateLimiter limiter = redisson.getRateLimiter(key);
-                    // It keeps every permit for the period, so a short one is kindest to it.
-                    limiter.trySetRate(RateType.OVERALL, Contender.AMPLE, Duration.ofSeconds(1));
-                    return limiter;
-                },
-                RRateLimiter::tryAcquire,
+        Function<String, RRateLimiter> limiters = Contender.cached(key -> {
+            RRateLimiter limiter = redisson.getRateLimiter(namespace() + key);
+            // It keeps every permit for the period, so a short one is kindest to it.
+            limiter.trySetRate(RateType.OVERALL, Contender.AMPLE, Duration.ofSeconds(1));
+            return limiter;
+        });
+        return new Contender(
+                key -> limiters.apply(key).tryAcquire(),
+                key -> limiters.apply(key).tryAcquireAsync(),
                 redisson::shutdown);
     }
 

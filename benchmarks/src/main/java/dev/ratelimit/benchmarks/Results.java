@@ -2,71 +2,139 @@ package dev.ratelimit.benchmarks;
 
 import static java.util.Objects.requireNonNull;
 
+import java.math.BigDecimal;
+import java.math.MathContext;
 import java.util.ArrayList;
-import java.util.DoubleSummaryStatistics;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Several samples of each contender. They take turns, so that neither the machine's drift nor one JVM's luck decides. */
+/**
+ * One row of the comparison. The contenders take turns, and each ratio is taken within a round, so that the machine's
+ * drift cancels out. A figure is printed as the median of the rounds, with the lowest and the highest in brackets.
+ */
 final class Results {
-
-    private static final int ROUNDS = 3;
+    private static final int WARM_UP_ROUNDS = 3;
 
     private final Map<String, List<Sample>> samples = new LinkedHashMap<>();
+    private final int rounds;
 
-    static Results inTurns(List<String> contenders, Function<String, Sample> measure) {
-        Results results = new Results();
-        for (int round = 0; round < ROUNDS; round++) {
-            contenders.forEach(contender -> results.add(contender, measure.apply(contender)));
-        }
-        return results;
+    /** Loads one contender in one of its JVMs. */
+    interface Turn {
+        Sample take(String contender, int jvm, double seconds);
     }
 
-    /** Measures ours, the peers and the others, and prints them with our ratio to the fastest peer. */
-    static void compare(
-            String title, String ours, List<String> peers, List<String> others, Function<String, Sample> measure) {
-        Results results = inTurns(
-                Stream.of(List.of(ours), peers, others).flatMap(List::stream).toList(), measure);
-        results.print(title);
-        double fastest = peers.stream().mapToDouble(results::rate).max().orElseThrow();
-        System.out.printf("  => %.2f times the fastest peer%n", results.rate(ours) / fastest);
-    }
-
-    void add(String contender, Sample sample) {
-        samples.computeIfAbsent(contender, first -> new ArrayList<>()).add(sample);
-    }
-
-    Sample median(String contender) {
-        return Sample.median(requireNonNull(samples.get(contender)));
-    }
-
-    double rate(String contender) {
-        return median(contender).perSecond();
-    }
-
-    void print(String title) {
+    /** Warms up, measures and prints. */
+    Results(String title, List<String> contenders, Schedule schedule, boolean cold, Turn turn) {
         System.out.println("\n" + title);
-        samples.forEach((contender, own) -> System.out.printf("  %-24s %s%n", contender, describe(own)));
+        contenders.forEach(name -> samples.put(name, new ArrayList<>()));
+        double warmUp = (cold ? schedule.firstWarmUp() : schedule.warmUp()) / WARM_UP_ROUNDS;
+        List<String> order = new ArrayList<>(contenders);
+        for (int round = -WARM_UP_ROUNDS; round < Schedule.ROUNDS; round++) {
+            for (int jvm = 0; jvm < schedule.jvms(); jvm++) {
+                for (String name : order) {
+                    if (round < 0) {
+                        turn.take(name, jvm, warmUp);
+                    } else {
+                        requireNonNull(samples.get(name)).add(turn.take(name, jvm, schedule.turn()));
+                    }
+                }
+            }
+            Collections.reverse(order);
+        }
+        rounds = Schedule.ROUNDS * schedule.jvms();
+        contenders.forEach(name -> System.out.printf("  %-26s %s%n", name, describe(name)));
     }
 
-    private static String describe(List<Sample> samples) {
-        Sample median = Sample.median(samples);
-        DoubleSummaryStatistics rates =
-                samples.stream().mapToDouble(Sample::perSecond).summaryStatistics();
-        String rate = median.perSecond() > 1e6
-                ? "%.2f M/s (%.2f to %.2f)"
-                        .formatted(median.perSecond() / 1e6, rates.getMin() / 1e6, rates.getMax() / 1e6)
-                : "%.1f k/s (%.1f to %.1f)"
-                        .formatted(median.perSecond() / 1e3, rates.getMin() / 1e3, rates.getMax() / 1e3);
-        return rate
-                + ifMeasured(", p99 %.3f ms", median.p99Millis())
-                + ifMeasured(", %.5f script calls per decision", median.scriptCallsPerDecision());
+    double median(Metric metric, String contender) {
+        return median(sorted(round -> value(metric, contender, round)));
     }
 
-    private static String ifMeasured(String format, double value) {
-        return Double.isNaN(value) ? "" : format.formatted(value);
+    Results ratio(Metric metric, String contender, String other) {
+        return print(
+                "%s / %s, in %s".formatted(contender, other, metric.unit),
+                round -> value(metric, contender, round) / value(metric, other, round));
+    }
+
+    /** The ratio of each other contender to this one. */
+    Results ratiosTo(Metric metric, String base) {
+        samples.keySet().stream().filter(name -> !name.equals(base)).forEach(name -> ratio(metric, name, base));
+        return this;
+    }
+
+    Results ratioToFastest(String contender, List<String> peers) {
+        return ratio(
+                Metric.RATE,
+                contender,
+                Collections.max(peers, Comparator.comparing(peer -> median(Metric.RATE, peer))));
+    }
+
+    /** What the contender adds to the base. */
+    Results added(Metric metric, String contender, String base) {
+        return print(
+                "%s adds, in %s".formatted(contender, metric.unit), round -> added(metric, contender, base, round));
+    }
+
+    /** What each of the two adds to the base, and the ratio of that. */
+    Results addedRatio(Metric metric, String contender, String other, String base) {
+        added(metric, contender, base).added(metric, other, base);
+        return print(
+                "added by %s / added by %s, in %s".formatted(contender, other, metric.unit),
+                round -> added(metric, contender, base, round) / added(metric, other, base, round));
+    }
+
+    /** How the time of each contender has grown from an earlier row. */
+    Results growthFrom(Results smaller) {
+        samples.keySet()
+                .forEach(name -> print(
+                        name + ", time against the smaller size",
+                        round -> value(Metric.TIME, name, round) / smaller.value(Metric.TIME, name, round)));
+        return this;
+    }
+
+    private double added(Metric metric, String contender, String base, int round) {
+        return value(metric, contender, round) - value(metric, base, round);
+    }
+
+    private double value(Metric metric, String contender, int round) {
+        return metric.of(requireNonNull(samples.get(contender)).get(round));
+    }
+
+    private Results print(String label, IntToDoubleFunction byRound) {
+        System.out.println("  => " + label + ": " + spread(byRound));
+        return this;
+    }
+
+    private String describe(String contender) {
+        return Stream.of(Metric.values())
+                .filter(metric -> median(metric, contender) > 0)
+                .map(metric -> (metric == Metric.RATE || metric == Metric.SCRIPT_TIME
+                                ? spread(round -> value(metric, contender, round))
+                                : format(median(metric, contender)))
+                        + " " + metric.unit)
+                .collect(Collectors.joining(", "));
+    }
+
+    private String spread(IntToDoubleFunction byRound) {
+        double[] values = sorted(byRound);
+        return "%s (%s to %s)".formatted(format(median(values)), format(values[0]), format(values[rounds - 1]));
+    }
+
+    private double[] sorted(IntToDoubleFunction byRound) {
+        return IntStream.range(0, rounds).mapToDouble(byRound).sorted().toArray();
+    }
+
+    private static double median(double[] sorted) {
+        return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
+    }
+
+    private static String format(double value) {
+        return Double.isFinite(value) ? new BigDecimal(value, new MathContext(3)).toPlainString() : "none";
     }
 }

@@ -1,24 +1,15 @@
 package dev.ratelimit.benchmarks;
 
-import java.util.List;
-import java.util.function.ToDoubleFunction;
+import java.io.Serializable;
 
-/** What one measurement found. A part that it did not look at is NaN. */
-record Sample(double perSecond, double p99Millis, double scriptCallsPerDecision) {
-
-    Sample(double perSecond) {
-        this(perSecond, Double.NaN, Double.NaN);
+/** What one turn of one contender found. A part that it did not look at is NaN. */
+record Sample(long operations, double seconds, double p99Millis, JvmUsage jvm, RedisUsage redis)
+        implements Serializable {
+    Sample(long operations, double seconds, double p99Millis, JvmUsage jvm) {
+        this(operations, seconds, p99Millis, jvm, new RedisUsage(Double.NaN, Double.NaN));
     }
 
-    static Sample median(List<Sample> samples) {
-        return new Sample(
-                median(samples, Sample::perSecond),
-                median(samples, Sample::p99Millis),
-                median(samples, Sample::scriptCallsPerDecision));
-    }
-
-    private static double median(List<Sample> samples, ToDoubleFunction<Sample> part) {
-        double[] sorted = samples.stream().mapToDouble(part).sorted().toArray();
-        return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
+    Sample with(RedisUsage usage) {
+        return new Sample(operations, seconds, p99Millis, jvm, usage);
     }
 }

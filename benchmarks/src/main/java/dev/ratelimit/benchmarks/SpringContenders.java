@@ -1,0 +1,149 @@
+package dev.ratelimit.benchmarks;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.spring.RateLimited;
+import dev.ratelimit.spring.autoconfigure.RateLimitAutoConfiguration;
+import jakarta.servlet.Filter;
+import jakarta.servlet.ServletContext;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.IntStream;
+import org.springframework.boot.web.context.reactive.AnnotationConfigReactiveWebApplicationContext;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.context.annotation.AnnotationConfigRegistry;
+import org.springframework.mock.env.MockEnvironment;
+import org.springframework.mock.http.server.reactive.MockServerHttpRequest;
+import org.springframework.mock.web.MockHttpServletRequest;
+import org.springframework.mock.web.MockHttpServletResponse;
+import org.springframework.mock.web.MockServletContext;
+import org.springframework.mock.web.server.MockServerWebExchange;
+import org.springframework.util.Assert;
+import org.springframework.web.context.support.AnnotationConfigWebApplicationContext;
+import org.springframework.web.server.WebFilter;
+import reactor.core.publisher.Mono;
+
+/** Our filters and the annotation, called in this process on Spring's mock requests, with the local store. */
+final class SpringContenders {
+    /** The same work with no limiter, which shows what the mocks cost. */
+    static final String NONE = "no limiter";
+
+    static final String FIXED_HEADERS = "fixed headers";
+
+    private static final String HEADER = "X-RateLimit-Remaining";
+
+    private SpringContenders() {}
+
+    /** Each of the paths has that many policies, and a request goes to a random one. */
+    static Contender servlet(String name, int paths, int policies, int keys) {
+        ServletContext servletContext = new MockServletContext();
+        AnnotationConfigWebApplicationContext context = new AnnotationConfigWebApplicationContext();
+        context.setServletContext(servletContext);
+        start(context, paths, policies, keys);
+        Filter filter = switch (name) {
+            case NONE -> (request, response, chain) -> chain.doFilter(request, response);
+            case FIXED_HEADERS -> fixedHeaders();
+            default ->
+                requireNonNull(context.getBean("dev.ratelimit.filter", FilterRegistrationBean.class)
+                        .getFilter());
+        };
+        boolean limited = !name.equals(NONE);
+        List<String> uris = IntStream.range(0, paths)
+                .mapToObj(path -> "/api/r" + path + "/x")
+                .toList();
+        return new Contender(
+                key -> {
+                    String uri = uris.get(ThreadLocalRandom.current().nextInt(paths));
+                    MockHttpServletRequest request = new MockHttpServletRequest(servletContext, "GET", uri);
+                    request.setServletPath(uri);
+                    request.setRemoteAddr(address(key));
+                    MockHttpServletResponse response = new MockHttpServletResponse();
+                    try {
+                        filter.doFilter(request, response, (passed, answer) -> response.setStatus(204));
+                    } catch (IOException | ServletException e) {
+                        throw new IllegalStateException(e);
+                    }
+                    return response.getStatus() == 204 && response.containsHeader(HEADER) == limited;
+                },
+                context);
+    }
+
+    /** The floor for any limiter: the same five headers with fixed values. */
+    static Filter fixedHeaders() {
+        return (request, servletResponse, chain) -> {
+            HttpServletResponse response = (HttpServletResponse) servletResponse;
+            response.setHeader("X-RateLimit-Limit", "100000");
+            response.setHeader(HEADER, "99900");
+            response.setHeader("X-RateLimit-Reset", "1798761660");
+            response.setHeader("RateLimit-Policy", "\"p\";q=100000;w=31536000");
+            response.setHeader("RateLimit", "\"p\";r=99900;t=31536;a=99900;w=31536");
+            chain.doFilter(request, response);
+        };
+    }
+
+    static Contender webFlux(String name, int keys) {
+        AnnotationConfigReactiveWebApplicationContext context = new AnnotationConfigReactiveWebApplicationContext();
+        start(context, 1, 1, keys);
+        boolean limited = !name.equals(NONE);
+        WebFilter filter = limited
+                ? context.getBean("dev.ratelimit.filter", WebFilter.class)
+                : (exchange, chain) -> chain.filter(exchange);
+        return new Contender(
+                key -> {
+                    MockServerWebExchange exchange = MockServerWebExchange.from(MockServerHttpRequest.get("/api/r0/x")
+                            .remoteAddress(new InetSocketAddress(address(key), 4711)));
+                    filter.filter(exchange, passed -> passed.getResponse().setComplete())
+                            .block();
+                    return exchange.getResponse().getStatusCode() == null
+                            && exchange.getResponse().getHeaders().containsHeader(HEADER) == limited;
+                },
+                context);
+    }
+
+    static Contender mono(String name, int keys) {
+        AnnotationConfigApplicationContext context = new AnnotationConfigApplicationContext();
+        context.register(Service.class);
+        start(context, 0, 0, keys);
+        boolean limited = !name.equals(NONE);
+        Service service = limited ? context.getBean(Service.class) : new Service();
+        RateLimiters limiters = context.getBean(RateLimiters.class);
+        return new Contender(key -> key.equals(service.echo(key).block()), () -> {
+            Assert.state(!limited || limiters.status().keys() == keys, "The annotation did not count each key");
+            context.close();
+        });
+    }
+
+    static class Service {
+        @RateLimited(limitString = "${limit}", period = "365d", key = "#key")
+        public Mono<String> echo(String key) {
+            return Mono.just(key);
+        }
+    }
+
+    private static <C extends ConfigurableApplicationContext & AnnotationConfigRegistry> void start(
+            C context, int paths, int policies, int keys) {
+        String limit = Integer.toString(Contender.limitFor(keys));
+        MockEnvironment environment = new MockEnvironment().withProperty("limit", limit);
+        for (int i = 0; i < paths * policies; i++) {
+            String policy = "rate-limit.policies.p" + i;
+            environment
+                    .withProperty(policy + ".paths", "/api/r" + i % paths + "/**")
+                    .withProperty(policy + ".limit", limit)
+                    .withProperty(policy + ".period", "365d");
+        }
+        context.getEnvironment().merge(environment);
+        context.register(RateLimitAutoConfiguration.class);
+        context.refresh();
+    }
+
+    private static String address(String key) {
+        return key.substring("ip:".length());
+    }
+}
