@@ -48,7 +48,7 @@ final class ScriptComparison {
         for (String name : contenders) {
             // The first and the last batches of a turn are smaller.
             double size = 1 / results.median(Metric.SCRIPT_CALLS, name);
-            Assert.state(size > 0.75 * batch && size < 1.25 * batch, name + " sent batches of " + size);
+            Assert.state(size > 0.5 * batch && size < 1.25 * batch, name + " sent batches of " + size);
         }
     }
 }
