@@ -21,6 +21,7 @@ final class RateLimitRuntimeHints implements RuntimeHintsRegistrar {
         Stream.of(
                         "jakarta.servlet.http.HttpServletRequest",
                         "jakarta.servlet.http.HttpServletResponse",
+                        "org.springframework.http.HttpHeaders",
                         "org.springframework.http.server.reactive.ServerHttpRequest",
                         "org.springframework.http.server.reactive.ServerHttpResponse",
                         "org.springframework.web.server.ServerWebExchange",

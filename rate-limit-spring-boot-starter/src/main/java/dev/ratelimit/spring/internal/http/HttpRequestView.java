@@ -79,8 +79,7 @@ public abstract class HttpRequestView implements TrackedRequest {
         if (!results.allowed()) {
             decisions.addRefused(results);
         } else if (advertised) {
-            decisions.addAdvertised(results);
-            advertise(decisions.shown());
+            advertise(decisions.addAdvertised(results));
         } else {
             decisions.addUnadvertised(results);
         }

@@ -2,9 +2,9 @@ package dev.ratelimit.spring.internal.http;
 
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.core.RateLimiterUnavailableException;
+import dev.ratelimit.spring.internal.rule.Lists;
 import java.lang.reflect.UndeclaredThrowableException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +40,10 @@ public record Refusal(HttpStatus status, Map<String, String> headers, List<Strin
             "Last-Modified",
             "Expires");
 
+    /** An earlier stage may have written a reset time, which must not stay if the refusal has none. */
+    private static final List<String> CONTENT_HEADERS_AND_RESET =
+            Lists.concat(CONTENT_HEADERS, List.of(RateLimitHeaders.RESET));
+
     /** Returns the limiter's own exception, which a future or a proxy may have wrapped, or null for any other. */
     public static @Nullable RuntimeException exceptionIn(@Nullable Throwable thrown) {
         if (thrown instanceof RateLimitExceededException || thrown instanceof RateLimiterUnavailableException) {
@@ -55,7 +59,8 @@ public record Refusal(HttpStatus status, Map<String, String> headers, List<Strin
 
     /** Makes the refusal part of what the request's response shows. */
     public static Refusal of(RuntimeException exception, RequestDecisions decisions, RateLimitHeaders limits) {
-        Map<String, String> headers = new LinkedHashMap<>(Map.of("Cache-Control", "no-store"));
+        Map<String, String> headers = new LinkedHashMap<>();
+        headers.put("Cache-Control", "no-store");
         HttpStatus status;
         if (exception instanceof RateLimitExceededException exceeded && !limits.isOutbound(exceeded.decision())) {
             decisions.showRefusal(exceeded.decision());
@@ -68,10 +73,9 @@ public record Refusal(HttpStatus status, Map<String, String> headers, List<Strin
             headers.put(RateLimitHeaders.RETRY_AFTER, RateLimitHeaders.retryAfter(wait.orElse(RETRY_WHEN_UNAVAILABLE)));
             status = HttpStatus.SERVICE_UNAVAILABLE;
         }
-        List<String> stale = new ArrayList<>(CONTENT_HEADERS);
-        if (!headers.containsKey(RateLimitHeaders.RESET)) {
-            stale.add(RateLimitHeaders.RESET); // an earlier stage may have written it
-        }
-        return new Refusal(status, headers, stale);
+        return new Refusal(
+                status,
+                headers,
+                headers.containsKey(RateLimitHeaders.RESET) ? CONTENT_HEADERS : CONTENT_HEADERS_AND_RESET);
     }
 }

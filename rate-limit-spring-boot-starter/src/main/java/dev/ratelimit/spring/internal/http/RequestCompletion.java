@@ -1,5 +1,7 @@
 package dev.ratelimit.spring.internal.http;
 
+import static java.util.Objects.requireNonNullElseGet;
+
 import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.Ending;
 import java.util.ArrayList;
@@ -9,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 /** Completes the calls of one request when its response ends, so that they can see the final status. */
 public final class RequestCompletion {
 
-    private final List<CallCompletion> pending = new ArrayList<>(0);
+    private @Nullable List<CallCompletion> pending;
     private boolean observed;
     private boolean completed;
-    private volatile int finalStatus;
+    private int finalStatus;
     private volatile @Nullable Throwable exception;
     private volatile boolean disconnected;
 
@@ -26,8 +28,12 @@ public final class RequestCompletion {
     /** Completes a call with the response, or at once if that has ended. Returns false if no filter observes it. */
     public boolean add(CallCompletion call) {
         synchronized (this) {
-            if (!observed || !completed) {
-                return observed && pending.add(call);
+            if (!observed) {
+                return false;
+            }
+            if (!completed) {
+                pending = requireNonNullElseGet(pending, ArrayList::new);
+                return pending.add(call);
             }
         }
         call.forgetRequest();
@@ -55,7 +61,9 @@ public final class RequestCompletion {
             completed = true;
             finalStatus = status;
         }
-        pending.forEach(call -> call.complete(ending(), status, exception));
+        if (pending != null) {
+            pending.forEach(call -> call.complete(ending(), status, exception));
+        }
     }
 
     private Ending ending() {

@@ -1,31 +1,34 @@
 package dev.ratelimit.spring.internal.http;
 
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.spring.internal.rule.Lists;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.RuleResults;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The decisions made for one request, across all its stages and dispatches. */
 public final class RequestDecisions {
 
-    private final List<RuleResults> advertised = new ArrayList<>(2);
+    private List<Rule> charged = List.of();
+    private List<Decision> advertised = List.of();
     private @Nullable Decision slowestUnadvertised;
     private @Nullable RuleResults lastRefused;
     private List<Decision> refusal = List.of();
 
-    /** Adds the results of a filter or a handler method, which the response's headers show. */
-    public synchronized void addAdvertised(RuleResults results) {
-        advertised.add(results);
+    /** Adds the results of a filter or a handler method, which the response's headers show. Returns what is now {@link #shown}. */
+    public synchronized List<Decision> addAdvertised(RuleResults results) {
+        charged = Lists.concat(charged, results.rules());
+        advertised = Lists.concat(advertised, results.enforcedDecisions());
+        return shown();
     }
 
     /** Adds the results of any other method. They only count toward {@link #retryAfter}. */
     public synchronized void addUnadvertised(RuleResults results) {
-        slowestUnadvertised = slowestOf(results.enforcedDecisions()).orElse(null);
+        slowestUnadvertised = slowestOf(results.enforcedDecisions());
     }
 
     /** Remembers a refusal without showing it, since the application may still catch the exception. */
@@ -45,29 +48,28 @@ public final class RequestDecisions {
 
     /** The decisions that the response describes. */
     public synchronized List<Decision> shown() {
-        if (advertised.size() == 1 && refusal.isEmpty()) {
-            return advertised.get(0).enforcedDecisions();
-        }
-        List<Decision> shown = new ArrayList<>(2);
-        advertised.forEach(results -> shown.addAll(results.enforcedDecisions()));
-        shown.addAll(refusal);
-        return shown;
+        return Lists.concat(advertised, refusal);
     }
 
     /** The longest wait of all policies, since one that admitted this request may have no room for its retry. */
     public synchronized Optional<Duration> retryAfter() {
-        return slowestOf(shown()).flatMap(Decision::retryAfter);
+        return Optional.ofNullable(slowestOf(shown())).flatMap(Decision::retryAfter);
     }
 
-    public synchronized boolean wasCharged(Rule rule) {
-        String policy = rule.policy().name();
-        return advertised.stream()
-                .flatMap(results -> results.rules().stream())
-                .anyMatch(charged -> charged.policy().name().equals(policy));
+    /** Leaves out the rules whose policy the request has been charged already. */
+    public synchronized List<Rule> uncharged(List<Rule> rules) {
+        return charged.isEmpty()
+                ? rules
+                : Lists.filter(rules, rule -> !wasCharged(rule.policy().name()));
     }
 
-    private Optional<Decision> slowestOf(List<Decision> decisions) {
-        return Stream.concat(decisions.stream(), Stream.ofNullable(slowestUnadvertised))
-                .max(RuleResults.BY_RETRY_AFTER);
+    private boolean wasCharged(String policy) {
+        return charged.stream().anyMatch(rule -> rule.policy().name().equals(policy));
+    }
+
+    private @Nullable Decision slowestOf(List<Decision> decisions) {
+        List<Decision> all =
+                slowestUnadvertised == null ? decisions : Lists.concat(decisions, List.of(slowestUnadvertised));
+        return all.isEmpty() ? null : Collections.max(all, RuleResults.BY_RETRY_AFTER);
     }
 }

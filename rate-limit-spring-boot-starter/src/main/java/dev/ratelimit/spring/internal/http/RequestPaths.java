@@ -48,7 +48,8 @@ public final class RequestPaths {
     }
 
     boolean matchesAny(List<RoutePattern> patterns) {
-        for (RoutePattern pattern : patterns) {
+        for (int i = 0; i < patterns.size(); i++) {
+            RoutePattern pattern = patterns.get(i);
             if ((plain != null && pattern.isLiteral())
                     ? pattern.matchesLiterally(plain)
                     : readings().stream().anyMatch(pattern.parsed()::matches)) {

@@ -21,6 +21,7 @@ import java.security.Principal;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
@@ -38,6 +39,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
 
     private static final String ATTRIBUTE = ExchangeView.class.getName();
 
+    private final ServerHttpRequest received;
     private final ServerHttpResponse response;
     private final ReactiveAddressResolver.Arrival arrival;
     private final Refreshable<RateLimitHeaders> limits;
@@ -49,6 +51,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     ExchangeView(ServerHttpRequest request, ServerHttpResponse response, ExchangeObserver observer) {
         super(new RequestState(), observer.addresses(), observer.arguments());
         this.request = request;
+        received = request;
         this.response = response;
         arrival = observer.resolver().capture(request);
         limits = observer.limits();
@@ -137,6 +140,11 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
         return arrival.addressIsProxy();
     }
 
+    @Override
+    public @Nullable Executor currentEventLoop() {
+        return EventLoops.current(received);
+    }
+
     /** The user has to be awaited, which {@link #user} does. */
     @Override
     public @Nullable Principal principal() {
@@ -164,9 +172,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
 
     @Override
     public List<Rule> uncharged(List<Rule> rules) {
-        return rules.stream()
-                .filter(rule -> !state().decisions().wasCharged(rule))
-                .toList();
+        return state().decisions().uncharged(rules);
     }
 
     /** The calls that a long stream makes must not pile up until it ends, and its status is known already. */

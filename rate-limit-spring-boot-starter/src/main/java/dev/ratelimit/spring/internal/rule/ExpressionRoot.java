@@ -23,6 +23,7 @@ public final class ExpressionRoot {
     private UserResolver.@Nullable User user;
     private boolean userIsKnown;
     private @Nullable RequestView request;
+    private @Nullable String addressKey;
     private @Nullable String plan;
     private @Nullable String username;
     private @Nullable Boolean exempt;
@@ -124,7 +125,10 @@ public final class ExpressionRoot {
 
     @Nullable
     String addressKey() {
-        return request == null ? null : "ip:" + request.countedAddress();
+        if (addressKey == null && request != null) {
+            addressKey = "ip:" + request.countedAddress();
+        }
+        return addressKey;
     }
 
     /** The plan is the same for all rules, so it is evaluated once. */

@@ -8,9 +8,11 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
@@ -74,7 +76,11 @@ public final class ReactiveEnforcer {
         CompletableFuture<RuleResults> stored = caller.onRequestThread()
                 ? completedFuture(claims.tryAcquire(limiters))
                 : claims.tryAcquireAsync(limiters);
-        Scheduler resume = Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic();
+        if (stored.isDone() && claims.holders().isEmpty()) {
+            decided.accept(Futures.await(stored));
+            return Mono.empty();
+        }
+        Scheduler resume = currentScheduler(caller.request());
         Mono<RuleResults> answer = stored.isDone()
                 ? Mono.just(Futures.await(stored))
                 : Mono.fromFuture(stored, true).publishOn(resume);
@@ -87,6 +93,15 @@ public final class ReactiveEnforcer {
                         stored.thenAccept(RuleResults::abandon);
                     }
                 });
+    }
+
+    /** Where a call goes on after a wait. On its own event loop, its response needs no further change of thread. */
+    private static Scheduler currentScheduler(@Nullable RequestView request) {
+        Executor eventLoop = request == null ? null : request.currentEventLoop();
+        if (eventLoop != null) {
+            return Schedulers.fromExecutor(eventLoop);
+        }
+        return Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic();
     }
 
     private static Mono<RuleResults> hold(RuleResults results, Scheduler resume) {

@@ -43,17 +43,16 @@ public final class RuleEvaluator {
         if (!enabled) {
             return null;
         }
-        List<Rule> applied = new ArrayList<>(rules.size());
+        List<Rule> applied = rules;
         List<Claim> claims = new ArrayList<>(rules.size());
         long[] costs = new long[rules.size()];
         Set<WaitPermits.Holder> holders = Set.of();
 
-        for (Rule rule : rules) {
-            if (!rule.applies(root)) {
-                continue;
-            }
-            String key = rule.key(root);
+        for (int i = 0; i < rules.size(); i++) {
+            Rule rule = rules.get(i);
+            String key = rule.applies(root) ? rule.key(root) : null;
             if (key == null) {
+                applied = Lists.filter(applied, other -> !other.equals(rule));
                 continue;
             }
             if (rule.settles()) {
@@ -66,8 +65,7 @@ public final class RuleEvaluator {
                 holders = new HashSet<>(holders);
                 addHolders(holders, rule, key, root);
             }
-            costs[applied.size()] = cost;
-            applied.add(rule);
+            costs[claims.size()] = cost;
             claims.add(claim);
         }
         return claims.isEmpty() ? null : new RuleClaims(root, applied, costs, claims, holders);

@@ -9,6 +9,8 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.expression.spel.SpelEvaluationException;
 import org.springframework.expression.spel.SpelNode;
+import org.springframework.expression.spel.ast.MethodReference;
+import org.springframework.expression.spel.ast.StringLiteral;
 import org.springframework.expression.spel.standard.SpelExpression;
 import org.springframework.expression.spel.support.StandardEvaluationContext;
 
@@ -31,6 +33,7 @@ final class RuleExpression {
     private final SpelExpression expression;
     private final StandardEvaluationContext shared;
     private final Set<Input> inputs;
+    private final @Nullable Function<ExpressionRoot, @Nullable Object> direct;
     private final LogThrottle failures = new LogThrottle(Duration.ofMinutes(5));
 
     RuleExpression(String location, SpelExpression expression, StandardEvaluationContext shared, Set<Input> inputs) {
@@ -38,6 +41,21 @@ final class RuleExpression {
         this.expression = expression;
         this.shared = shared;
         this.inputs = inputs;
+        direct = directCall(expression.getAST());
+    }
+
+    /** Most keys are a single call such as {@code header('X-Api-Key')}, which SpEL would make by reflection. */
+    private static @Nullable Function<ExpressionRoot, @Nullable Object> directCall(SpelNode tree) {
+        if (!(tree instanceof MethodReference method && tree.getChild(0) instanceof StringLiteral literal)) {
+            return null;
+        }
+        String name = String.valueOf(literal.getLiteralValue().getValue());
+        return switch (method.getName()) {
+            case "header" -> root -> root.header(name);
+            case "param" -> root -> root.param(name);
+            case "attribute" -> root -> root.attribute(name);
+            default -> null;
+        };
     }
 
     boolean uses(Input input) {
@@ -53,15 +71,10 @@ final class RuleExpression {
     }
 
     <T> T evaluate(ExpressionRoot root, Rule rule, Function<@Nullable Object, T> conversion, T fallback) {
-        StandardEvaluationContext context = new StandardEvaluationContext(root) {
-            @Override
-            public @Nullable Object lookupVariable(String name) {
-                return root.variable(rule, name);
-            }
-        };
-        shared.applyDelegatesTo(context);
+
         try {
-            return conversion.apply(root.valueOf(this, () -> expression.getValue(context)));
+            return conversion.apply(
+                    root.valueOf(this, () -> direct != null ? direct.apply(root) : interpret(root, rule)));
         } catch (AwaitedValues.Pending pending) {
             throw pending;
         } catch (RuntimeException e) {
@@ -71,6 +84,17 @@ final class RuleExpression {
             report(e);
             return fallback;
         }
+    }
+
+    private @Nullable Object interpret(ExpressionRoot root, Rule rule) {
+        StandardEvaluationContext context = new StandardEvaluationContext(root) {
+            @Override
+            public @Nullable Object lookupVariable(String name) {
+                return root.variable(rule, name);
+            }
+        };
+        shared.applyDelegatesTo(context);
+        return expression.getValue(context);
     }
 
     /** An exception's message may quote a client's text or key, so it shows only at DEBUG. */

@@ -24,6 +24,7 @@ public final class RuleResults {
     private final List<Rule> rules;
     private final long[] costs;
     private final List<Decision> decisions;
+    private final boolean allowed;
     private final @Nullable CallCompletion completion;
 
     RuleResults(ExpressionRoot root, List<Rule> rules, long[] costs, List<Decision> decisions) {
@@ -31,28 +32,24 @@ public final class RuleResults {
         this.rules = rules;
         this.costs = costs;
         this.decisions = decisions;
+        boolean allAllowed = true;
         boolean needed = false;
-        for (Rule rule : rules) {
-            needed |= rule.needsCompletion();
+        for (int i = 0; i < rules.size(); i++) {
+            allAllowed &= decisions.get(i).allowed();
+            needed |= rules.get(i).needsCompletion();
         }
+        allowed = allAllowed;
         completion = needed ? new CallCompletion(root, rules, costs, decisions) : null;
     }
 
     public boolean allowed() {
-        for (Decision decision : decisions) {
-            if (!decision.allowed()) {
-                return false;
-            }
-        }
-        return true;
+        return allowed;
     }
 
     /** The exception for a refused call. It names the policy with the longest wait. */
     public RateLimitExceededException refusal() {
-        return new RateLimitExceededException(enforcedDecisions().stream()
-                .filter(Decision::violated)
-                .max(BY_RETRY_AFTER)
-                .orElseThrow());
+        return new RateLimitExceededException(
+                Collections.max(Lists.filter(enforcedDecisions(), Decision::violated), BY_RETRY_AFTER));
     }
 
     public List<Rule> rules() {
@@ -66,13 +63,9 @@ public final class RuleResults {
 
     /** The decisions that limit the client, which leaves out shadow policies and unlimited plans. */
     public List<Decision> enforcedDecisions() {
-        List<Decision> enforced = new ArrayList<>(decisions.size());
-        for (Decision decision : decisions) {
-            if (!decision.unlimited() && !decision.policy().shadow()) {
-                enforced.add(decision);
-            }
-        }
-        return enforced;
+        return Lists.filter(
+                decisions,
+                decision -> !decision.unlimited() && !decision.policy().shadow());
     }
 
     /** The decision that holds the call longest. */

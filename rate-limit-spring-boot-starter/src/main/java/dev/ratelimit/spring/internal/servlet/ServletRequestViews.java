@@ -158,9 +158,7 @@ public final class ServletRequestViews implements RequestView.Source {
         public List<Rule> uncharged(List<Rule> rules) {
             return request.getDispatcherType() == DispatcherType.REQUEST
                     ? rules
-                    : rules.stream()
-                            .filter(rule -> !state().decisions().wasCharged(rule))
-                            .toList();
+                    : state().decisions().uncharged(rules);
         }
 
         @Override

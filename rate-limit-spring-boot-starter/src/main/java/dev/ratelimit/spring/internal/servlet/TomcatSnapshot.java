@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.servlet;
 
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.Collections;
+import java.util.Enumeration;
 import org.jspecify.annotations.Nullable;
 
 /** The peer and the forwarded header of a request, saved before Tomcat's {@code RemoteIpValve} rewrites both. */
@@ -27,6 +28,8 @@ record TomcatSnapshot(String peer, String header, String value) {
     }
 
     private static String joined(HttpServletRequest request, String header) {
-        return request.getHeader(header) == null ? "" : String.join(",", Collections.list(request.getHeaders(header)));
+        Enumeration<String> values = request.getHeaders(header);
+        String first = values.hasMoreElements() ? values.nextElement() : "";
+        return values.hasMoreElements() ? first + "," + String.join(",", Collections.list(values)) : first;
     }
 }

@@ -1,0 +1,32 @@
+package dev.ratelimit.spring.internal.rule;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** Operations on lists that nobody changes. On most requests the result is one of the arguments, which is then not copied. */
+public final class Lists {
+
+    private Lists() {}
+
+    public static <T> List<T> filter(List<T> list, Predicate<T> keeps) {
+        List<T> kept = null;
+        for (int i = 0; i < list.size(); i++) {
+            if (!keeps.test(list.get(i))) {
+                kept = kept == null ? new ArrayList<>(list.subList(0, i)) : kept;
+            } else if (kept != null) {
+                kept.add(list.get(i));
+            }
+        }
+        return kept == null ? list : kept;
+    }
+
+    public static <T> List<T> concat(List<T> first, List<T> second) {
+        if (first.isEmpty() || second.isEmpty()) {
+            return first.isEmpty() ? second : first;
+        }
+        List<T> both = new ArrayList<>(first);
+        both.addAll(second);
+        return both;
+    }
+}
