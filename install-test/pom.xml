@@ -2,7 +2,7 @@
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
 
-  <!-- A user's application, apart from this build. scripts/test-installed sets the version of Boot. -->
+  <!-- A user's application, apart from this build. scripts/test-installed chooses the profiles and the version of Boot. -->
   <parent>
     <groupId>org.springframework.boot</groupId>
     <artifactId>spring-boot-starter-parent</artifactId>
@@ -13,11 +13,24 @@
   <artifactId>app</artifactId>
   <version>1</version>
 
+  <properties>
+    <sources>src/main/java</sources>
+    <spring-cloud.version>2026.0.0</spring-cloud.version>
+  </properties>
+
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>org.springframework.cloud</groupId>
+        <artifactId>spring-cloud-dependencies</artifactId>
+        <version>${spring-cloud.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+
   <dependencies>
-    <dependency>
-      <groupId>org.springframework.boot</groupId>
-      <artifactId>spring-boot-starter-web</artifactId>
-    </dependency>
     <dependency>
       <groupId>dev.ratelimit</groupId>
       <artifactId>rate-limit-spring-boot-starter</artifactId>
@@ -27,6 +40,7 @@
 
   <build>
     <finalName>app</finalName>
+    <sourceDirectory>${sources}</sourceDirectory>
     <plugins>
       <plugin>
         <groupId>org.springframework.boot</groupId>
@@ -38,6 +52,88 @@
   <profiles>
     <profile>
       <id>web</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-web</artifactId>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>webflux</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-webflux</artifactId>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>gateway-webflux</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.cloud</groupId>
+          <artifactId>spring-cloud-starter-gateway-server-webflux</artifactId>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>gateway-webmvc</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.cloud</groupId>
+          <artifactId>spring-cloud-starter-gateway-server-webmvc</artifactId>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>blockhound</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.projectreactor.tools</groupId>
+          <artifactId>blockhound</artifactId>
+          <version>1.0.13.RELEASE</version>
+        </dependency>
+      </dependencies>
+      <properties>
+        <sources>src/blockhound/java</sources>
+      </properties>
+    </profile>
+    <profile>
+      <id>kotlin</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.jetbrains.kotlin</groupId>
+          <artifactId>kotlin-reflect</artifactId>
+        </dependency>
+        <dependency>
+          <groupId>org.jetbrains.kotlinx</groupId>
+          <artifactId>kotlinx-coroutines-reactor</artifactId>
+        </dependency>
+      </dependencies>
+      <properties>
+        <sources>src/kotlin</sources>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.jetbrains.kotlin</groupId>
+            <artifactId>kotlin-maven-plugin</artifactId>
+            <configuration>
+              <compilerPlugins>
+                <plugin>spring</plugin>
+              </compilerPlugins>
+            </configuration>
+            <dependencies>
+              <dependency>
+                <groupId>org.jetbrains.kotlin</groupId>
+                <artifactId>kotlin-maven-allopen</artifactId>
+                <version>${kotlin.version}</version>
+              </dependency>
+            </dependencies>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <id>redis</id>

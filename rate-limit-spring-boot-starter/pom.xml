@@ -9,7 +9,7 @@
   </parent>
   <artifactId>rate-limit-spring-boot-starter</artifactId>
   <name>Rate Limit Spring Boot Starter</name>
-  <description>The servlet filter, the annotation and their auto-configuration.</description>
+  <description>The web filters, the annotation and their auto-configuration.</description>
 
   <properties>
     <module.name>dev.ratelimit.spring</module.name>
@@ -46,6 +46,12 @@
     <dependency>
       <groupId>io.projectreactor.netty</groupId>
       <artifactId>reactor-netty-http</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.projectreactor.tools</groupId>
+      <artifactId>blockhound</artifactId>
+      <version>1.0.13.RELEASE</version>
       <optional>true</optional>
     </dependency>
     <dependency>

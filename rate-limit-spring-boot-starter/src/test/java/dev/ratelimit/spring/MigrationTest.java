@@ -1,6 +1,7 @@
 package dev.ratelimit.spring;
 
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -15,6 +16,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.springframework.stereotype.Component;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
 
 /** Runs the migrated examples of docs/migrating.md, with the YAML that the page shows. */
 class MigrationTest {
@@ -33,6 +37,26 @@ class MigrationTest {
             assertThat(app.statuses(3, "/shop/api/x", Secured.basic("ann", "wrong")))
                     .containsExactly(401, 401, 429);
             assertThat(app.get("/shop/api/x").headers().map()).containsKeys("X-RateLimit-Remaining", "Retry-After");
+        }
+    }
+
+    @Component("apiKeyResolver")
+    public static class ApiKeyResolver {
+        public Mono<String> resolve(ServerWebExchange exchange) {
+            return Mono.justOrEmpty(exchange.getRequest().getHeaders().getFirst("X-Api-Key"));
+        }
+    }
+
+    @Test
+    void springCloudGateway() throws IOException {
+        try (App app = Manual.example(
+                        "migrating.md", "Remove the filter from the route", ApiKeyResolver.class, Anything.class)
+                .server("netty")
+                .start()) {
+            assertThat(app.statuses(5, "/orders/1", "X-Api-Key", "a")).containsExactly(200, 200, 200, 200, 429);
+            assertThat(app.get("/orders/1", "X-Api-Key", "b").status()).isEqualTo(200);
+            app.time().advance(ofSeconds(1));
+            assertThat(app.statuses(3, "/orders/1", "X-Api-Key", "a")).containsExactly(200, 200, 429);
         }
     }
 

@@ -13,6 +13,7 @@ import dev.ratelimit.spring.internal.method.ReactiveMethodLimiter;
 import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
 import dev.ratelimit.spring.internal.refusal.RefusalEvents;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
+import dev.ratelimit.spring.internal.rule.LazyValue;
 import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
@@ -42,7 +43,6 @@ import org.springframework.context.annotation.Role;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotationMetadata;
-import org.springframework.util.function.SingletonSupplier;
 import org.springframework.util.unit.DataSize;
 
 /**
@@ -166,7 +166,7 @@ public final class RateLimitAutoConfiguration {
 
     @Bean("dev.ratelimit.asyncMethods")
     static AsyncMethodPostProcessor asyncMethods(ObjectProvider<MethodLimiter> limiter) {
-        return new AsyncMethodPostProcessor(SingletonSupplier.of(limiter::getObject));
+        return new AsyncMethodPostProcessor(LazyValue.of(limiter::getObject));
     }
 
     @Bean("dev.ratelimit.listenerEnforcer")
@@ -188,7 +188,7 @@ public final class RateLimitAutoConfiguration {
                 enforcer,
                 listeners,
                 requests.getIfAvailable(() -> () -> null).orCallerContext(),
-                SingletonSupplier.of(reactive::getObject));
+                LazyValue.of(reactive::getObject));
     }
 
     @Bean("dev.ratelimit.startup")

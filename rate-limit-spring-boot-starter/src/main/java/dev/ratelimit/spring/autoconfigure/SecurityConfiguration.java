@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.autoconfigure;
 
+import dev.ratelimit.spring.internal.rule.LazyValue;
 import dev.ratelimit.spring.internal.rule.LoginLimiter;
 import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestView;
@@ -29,8 +30,8 @@ import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.security.core.context.SecurityContextHolderStrategy;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.server.SecurityWebFilterChain;
+import org.springframework.security.web.server.WebFilterChainProxy;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.filter.RequestContextFilter;
 
@@ -43,8 +44,8 @@ final class SecurityConfiguration {
     UserResolver users(ObjectProvider<SecurityContextHolderStrategy> contexts, ObjectProvider<RoleHierarchy> roles) {
         boolean hasTokens = ClassUtils.isPresent("org.springframework.security.oauth2.core.ClaimAccessor", null);
         return new SecurityUserResolver(
-                SingletonSupplier.of(() -> contexts.getIfUnique(SecurityContextHolder::getContextHolderStrategy)),
-                SingletonSupplier.of(() -> roles.getIfUnique(NullRoleHierarchy::new)),
+                LazyValue.of(() -> contexts.getIfUnique(SecurityContextHolder::getContextHolderStrategy)),
+                LazyValue.of(() -> roles.getIfUnique(NullRoleHierarchy::new)),
                 hasTokens ? new IssuerWarning() : user -> {});
     }
 
@@ -63,11 +64,11 @@ final class SecurityConfiguration {
             ObjectProvider<Settings> settings,
             ObjectProvider<LoginLimiter> logins,
             ObjectProvider<RequestView.Source> sources) {
-        Supplier<RequestView.Source> requests = SingletonSupplier.of(
-                () -> sources.getIfAvailable(() -> () -> null).orCallerContext());
+        Supplier<RequestView.Source> requests =
+                LazyValue.of(() -> sources.getIfAvailable(() -> () -> null).orCallerContext());
         return new AuthenticationPostProcessor(
                 () -> settings.getObject().limitsLogins(),
-                SingletonSupplier.of(logins::getObject),
+                LazyValue.of(logins::getObject),
                 () -> requests.get().current());
     }
 
@@ -96,7 +97,7 @@ final class SecurityConfiguration {
         @Order(0)
         SecurityCorsSource securityCors(ObjectProvider<SecurityFilterChain> chains) {
             return new SecurityCorsSource(
-                    SingletonSupplier.of(() -> chains.orderedStream().toList()));
+                    LazyValue.of(() -> chains.orderedStream().toList()));
         }
     }
 
@@ -109,13 +110,12 @@ final class SecurityConfiguration {
         static ReactiveAuthenticationPostProcessor reactiveAuthenticationManagers(
                 ObjectProvider<Settings> settings, ObjectProvider<LoginLimiter> logins) {
             return new ReactiveAuthenticationPostProcessor(
-                    () -> settings.getObject().limitsLogins(), SingletonSupplier.of(logins::getObject));
+                    () -> settings.getObject().limitsLogins(), LazyValue.of(logins::getObject));
         }
 
         @Bean("dev.ratelimit.securityCors")
-        ReactiveSecurityCorsSource securityCors(ObjectProvider<SecurityWebFilterChain> chains) {
-            return new ReactiveSecurityCorsSource(
-                    SingletonSupplier.of(() -> chains.orderedStream().toList()));
+        ReactiveSecurityCorsSource securityCors(ObjectProvider<WebFilterChainProxy> filters) {
+            return new ReactiveSecurityCorsSource(filters::orderedStream);
         }
     }
 }

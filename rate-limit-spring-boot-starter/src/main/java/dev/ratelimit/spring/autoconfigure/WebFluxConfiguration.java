@@ -19,6 +19,7 @@ import dev.ratelimit.spring.internal.reactive.ReactiveCorsSupport;
 import dev.ratelimit.spring.internal.reactive.ReactiveProblemResponder;
 import dev.ratelimit.spring.internal.reactive.ReactiveRefusalWriter;
 import dev.ratelimit.spring.internal.reactive.WebFluxHandlers;
+import dev.ratelimit.spring.internal.rule.LazyValue;
 import dev.ratelimit.spring.internal.rule.ReactiveCallers;
 import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
 import dev.ratelimit.spring.internal.rule.Refreshable;
@@ -31,7 +32,6 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplicat
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.reactive.HandlerMapping;
 import org.springframework.web.reactive.handler.AbstractHandlerMapping;
 import org.springframework.web.reactive.result.view.ViewResolver;
@@ -63,7 +63,7 @@ final class WebFluxConfiguration {
     @Bean("dev.ratelimit.bodyWriter")
     ReactiveBodyWriter bodyWriter(ErrorPages pages, ObjectProvider<ViewResolver> resolvers) {
         return new ReactiveBodyWriter(
-                pages, SingletonSupplier.of(() -> resolvers.orderedStream().toList()));
+                pages, LazyValue.of(() -> resolvers.orderedStream().toList()));
     }
 
     @Bean("dev.ratelimit.responder")

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.http;
 
+import dev.ratelimit.spring.internal.rule.LazyValue;
 import dev.ratelimit.spring.internal.rule.RequestView.Part;
 import java.math.BigDecimal;
 import java.time.temporal.Temporal;
@@ -18,7 +19,6 @@ import org.springframework.core.convert.ConversionService;
 import org.springframework.core.convert.TypeDescriptor;
 import org.springframework.http.server.PathContainer;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestHeader;
 import org.springframework.web.bind.annotation.RequestMethod;
@@ -39,8 +39,8 @@ public final class HandlerArguments {
     private final Supplier<ConversionService> conversions;
 
     public HandlerArguments(Supplier<Stream<Handlers.Mapping>> mappings, Supplier<ConversionService> conversions) {
-        this.conversions = SingletonSupplier.of(conversions);
-        arguments = SingletonSupplier.of(() ->
+        this.conversions = LazyValue.of(conversions);
+        arguments = LazyValue.of(() ->
                 mappings.get().flatMap(HandlerArguments::argumentsOf).collect(Collectors.groupingBy(Argument::part)));
     }
 

@@ -1,8 +1,8 @@
 package dev.ratelimit.spring.internal.http;
 
+import dev.ratelimit.spring.internal.rule.LazyValue;
 import java.util.List;
 import java.util.function.Supplier;
-import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** The paths of health probes. A wildcard leaves them alone, since a 429 would have the platform restart the application. */
@@ -12,7 +12,7 @@ public final class HealthPaths {
 
     /** The paths are read on first use, because the actuator is set up after the filters. */
     public HealthPaths(Supplier<List<String>> paths) {
-        patterns = SingletonSupplier.of(() -> paths.get().stream()
+        patterns = LazyValue.of(() -> paths.get().stream()
                 .map(path -> RoutePattern.parse(path, PathPatternParser.defaultInstance))
                 .toList());
     }

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.method;
 
+import dev.ratelimit.spring.internal.rule.LazyValue;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +18,6 @@ import org.springframework.aop.support.StaticMethodMatcherPointcut;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.core.Ordered;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.function.SingletonSupplier;
 
 /** Puts the interceptor on every method that {@code @RateLimited} governs. */
 public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implements PointcutAdvisor, Ordered {
@@ -35,8 +35,8 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
     public RateLimitAdvisor(ConfigurableListableBeanFactory beans, boolean classProxies) {
         this.beans = beans;
         this.classProxies = classProxies;
-        methodRules = SingletonSupplier.of(() -> beans.getBean(MethodRules.class));
-        limiter = SingletonSupplier.of(() -> beans.getBean(MethodLimiter.class));
+        methodRules = LazyValue.of(() -> beans.getBean(MethodRules.class));
+        limiter = LazyValue.of(() -> beans.getBean(MethodLimiter.class));
         setClassFilter(type -> !limitedMethodsOf(type).isEmpty());
     }
 

@@ -1,13 +1,13 @@
 package dev.ratelimit.spring.internal.reactive;
 
 import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.spring.internal.http.UndertowPeer;
 import dev.ratelimit.spring.internal.servlet.OriginalPeer;
 import io.netty.channel.Channel;
 import io.netty.util.AttributeKey;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.BeanWrapperImpl;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import reactor.netty.Connection;
@@ -28,10 +28,9 @@ final class ConnectionPeer {
                 addressOf(Netty.peerOf(ServerHttpRequestDecorator.getNativeRequest(request)));
             case "ServletServerHttpRequest" ->
                 IpAddress.parse(OriginalPeer.addressOf(ServerHttpRequestDecorator.getNativeRequest(request)));
-            // By reflection, because only Boot 3 supports Undertow.
+
             case "UndertowServerHttpRequest" ->
-                addressOf(new BeanWrapperImpl((Object) ServerHttpRequestDecorator.getNativeRequest(request))
-                        .getPropertyValue("connection.peerAddress"));
+                addressOf(UndertowPeer.ofExchange(ServerHttpRequestDecorator.getNativeRequest(request)));
             default -> addressOf(request.getRemoteAddress());
         };
     }

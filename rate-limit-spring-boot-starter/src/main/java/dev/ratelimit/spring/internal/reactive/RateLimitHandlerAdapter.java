@@ -1,10 +1,10 @@
 package dev.ratelimit.spring.internal.reactive;
 
+import dev.ratelimit.spring.internal.rule.LazyValue;
 import java.util.List;
 import java.util.function.Supplier;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
-import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.reactive.DispatchExceptionHandler;
 import org.springframework.web.reactive.HandlerAdapter;
@@ -29,7 +29,7 @@ public final class RateLimitHandlerAdapter implements HandlerAdapter, DispatchEx
         this.plainHandlers = plainHandlers;
         this.refusals = refusals;
         explicitHandlers = new ReactiveExceptionHandlers(application);
-        others = SingletonSupplier.of(() -> application
+        others = LazyValue.of(() -> application
                 .getBeanProvider(HandlerAdapter.class)
                 .orderedStream()
                 .filter(adapter -> !adapter.equals(this))

@@ -67,4 +67,10 @@ public record RateLimitWebFilter(
     public int getOrder() {
         return order;
     }
+
+    /** Reactor prints this in the trace of every error that passes. */
+    @Override
+    public String toString() {
+        return "RateLimitWebFilter " + stage;
+    }
 }

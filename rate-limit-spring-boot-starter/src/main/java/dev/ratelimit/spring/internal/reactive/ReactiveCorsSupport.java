@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.reactive;
 
 import dev.ratelimit.spring.internal.http.ExposedHeaders;
+import dev.ratelimit.spring.internal.rule.LazyValue;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
@@ -10,7 +11,6 @@ import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
-import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.cors.reactive.CorsWebFilter;
 import org.springframework.web.reactive.HandlerMapping;
 import org.springframework.web.server.ServerWebExchange;
@@ -30,11 +30,11 @@ public final class ReactiveCorsSupport {
     private final Supplier<List<HandlerMapping>> mappings;
 
     public ReactiveCorsSupport(ListableBeanFactory beans) {
-        filters = SingletonSupplier.of(
+        filters = LazyValue.of(
                 () -> beans.getBeanProvider(CorsWebFilter.class).orderedStream().toList());
-        sources = SingletonSupplier.of(
+        sources = LazyValue.of(
                 () -> beans.getBeanProvider(Source.class).orderedStream().toList());
-        mappings = SingletonSupplier.of(() ->
+        mappings = LazyValue.of(() ->
                 beans.getBeanProvider(HandlerMapping.class).orderedStream().toList());
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.spring.internal.http.ExplicitHandlerFinder;
+import dev.ratelimit.spring.internal.rule.LazyValue;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -12,7 +13,6 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.config.ConfigurableBeanFactory;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.ReactiveAdapterRegistry;
-import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.method.ControllerAdviceBean;
 import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
@@ -37,7 +37,7 @@ final class ReactiveExceptionHandlers {
     private final List<HandlerMethodArgumentResolver> resolvers;
 
     ReactiveExceptionHandlers(ApplicationContext application) {
-        finder = SingletonSupplier.of(() -> new ExplicitHandlerFinder(adviceIn(application)));
+        finder = LazyValue.of(() -> new ExplicitHandlerFinder(adviceIn(application)));
         ReactiveAdapterRegistry adapters = ReactiveAdapterRegistry.getSharedInstance();
         ConfigurableBeanFactory beans = (ConfigurableBeanFactory) application.getAutowireCapableBeanFactory();
         resolvers = List.of(

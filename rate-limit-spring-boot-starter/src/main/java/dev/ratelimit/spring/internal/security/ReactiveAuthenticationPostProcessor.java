@@ -7,6 +7,7 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.security.authentication.ReactiveAuthenticationManager;
 import org.springframework.security.authentication.ReactiveAuthenticationManagerResolver;
 import org.springframework.security.web.server.SecurityWebFilterChain;
+import org.springframework.security.web.server.WebFilterChainProxy;
 import org.springframework.security.web.server.authentication.AuthenticationWebFilter;
 import org.springframework.util.ReflectionUtils;
 
@@ -26,8 +27,9 @@ public final class ReactiveAuthenticationPostProcessor implements BeanPostProces
         if (bean instanceof ReactiveAuthenticationManager && enabled.getAsBoolean()) {
             return AuthenticationPostProcessor.advised(bean, checks);
         }
-        if (bean instanceof SecurityWebFilterChain chain && enabled.getAsBoolean()) {
-            chain.getWebFilters()
+        if (bean instanceof WebFilterChainProxy security && enabled.getAsBoolean()) {
+            ReactiveSecurityChains.of(security)
+                    .concatMap(SecurityWebFilterChain::getWebFilters)
                     .ofType(AuthenticationWebFilter.class)
                     .toIterable()
                     .forEach(this::limit);

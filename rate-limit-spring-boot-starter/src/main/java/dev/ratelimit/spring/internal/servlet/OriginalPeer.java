@@ -1,13 +1,10 @@
 package dev.ratelimit.spring.internal.servlet;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.ratelimit.spring.internal.http.ProxyChain;
+import dev.ratelimit.spring.internal.http.UndertowPeer;
 import jakarta.servlet.http.HttpServletRequest;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.ClassUtils;
-import org.springframework.util.ReflectionUtils;
 
 /**
  * The other end of a request's connection, as it was before the server applied any forwarded header.
@@ -39,17 +36,13 @@ public record OriginalPeer(String address, @Nullable String header, boolean forg
         return raw.getClass().getName().startsWith("io.undertow.");
     }
 
-    /** Undertow believes the leftmost entry. It is read by reflection, because only Boot 3 supports it. */
+    /** Undertow believes the leftmost entry.  */
     private static OriginalPeer ofUndertow(HttpServletRequest raw, boolean handledByServer) {
         if (raw.getHeader(ProxyChain.X_FORWARDED_FOR) == null) {
             return new OriginalPeer(raw.getRemoteAddr(), null, false);
         }
-        String peer = hostOf(call(call(call(raw, "getExchange"), "getConnection"), "getPeerAddress"));
+        String peer = hostOf(UndertowPeer.ofServletRequest(raw));
         return new OriginalPeer(peer, null, handledByServer || !peer.equals(raw.getRemoteAddr()));
-    }
-
-    private static Object call(Object target, String getter) {
-        return requireNonNull(ReflectionUtils.invokeMethod(ClassUtils.getMethod(target.getClass(), getter), target));
     }
 
     static String hostOf(@Nullable Object socketAddress) {

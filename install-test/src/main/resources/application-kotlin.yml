@@ -1,0 +1,1 @@
+rate-limit.policies.geocoder: { limit: 2, period: 1d }
