@@ -14,6 +14,9 @@ import java.util.function.Consumer;
 /** The policies of an application and the store that counts for them. Thread-safe. */
 public final class RateLimiters implements AutoCloseable {
 
+    /** The script in Redis nests its calls for each claim, and Lua allows 20,000 levels. */
+    private static final int MAX_CLAIMS = 5000;
+
     private final Store store;
     private final QuotaCache quotas;
     private final BanCounter bans;
@@ -105,7 +108,7 @@ public final class RateLimiters implements AutoCloseable {
      *     different plans, the sum must fit under each.
      */
     public List<Decision> tryAcquireAll(List<Claim> claims) {
-        checkOwn(claims);
+        check(claims);
         if (claims.size() == 1) {
             Claim only = claims.get(0);
             return List.of(processor.acquire(only.limits, only.key, only.cost, only.waits));
@@ -123,11 +126,15 @@ public final class RateLimiters implements AutoCloseable {
      * completes refunds the charges.
      */
     public CompletableFuture<List<Decision>> tryAcquireAllAsync(List<Claim> claims) {
-        checkOwn(claims);
+        check(claims);
         return processor.acquireAsync(claims, (decisions, result) -> result.complete(decisions));
     }
 
-    private void checkOwn(List<Claim> claims) {
+    private void check(List<Claim> claims) {
+        if (claims.size() > MAX_CLAIMS) {
+            throw new IllegalArgumentException(
+                    "There are " + claims.size() + " claims, and one call takes " + MAX_CLAIMS + " at most");
+        }
         for (Claim claim : claims) {
             if (claim.limits.store != store) {
                 throw new IllegalArgumentException(

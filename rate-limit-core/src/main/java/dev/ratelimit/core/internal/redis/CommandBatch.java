@@ -8,12 +8,17 @@ import dev.ratelimit.core.internal.algorithm.WindowCalendar;
 import dev.ratelimit.core.internal.distributed.Adjustment;
 import dev.ratelimit.core.internal.distributed.Command;
 import dev.ratelimit.core.internal.distributed.Reply;
+import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.support.HashedKey;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -35,15 +40,10 @@ final class CommandBatch {
     private static final byte REFUND = 1;
     private static final byte LEASE_CHANGE = 2;
 
-    private static final int COMMAND_BYTES = 1 + 2 * Integer.BYTES;
-    private static final int LIMIT_BYTES = 1 + 5 * Double.BYTES;
-    private static final int STEP_BYTES = 2 + LIMIT_BYTES + 3 * Double.BYTES;
-    private static final int ADJUSTMENT_BYTES = 1 + LIMIT_BYTES + 9 * Double.BYTES;
+    private static final byte SAME_AS_LAST = 0;
 
-    private static final int CALENDAR_BYTES = 1 + 4 * Double.BYTES;
-
-    /** Added to an algorithm's code if a calendar follows the numbers of its step or adjustment. */
-    private static final int HAS_CALENDAR = 128;
+    /** The most that a step or an adjustment takes, with its calendar. */
+    private static final int MAX_PART_BYTES = 4 + 18 * Double.BYTES;
 
     private final long sequence;
     private final boolean oneKeyOnly;
@@ -52,7 +52,7 @@ final class CommandBatch {
     private final Map<HashedKey, Merged> lastByKey = new HashMap<>();
     private int steps;
     private int adjustments;
-    private int calendars;
+    private final Set<Algorithm> algorithms = EnumSet.noneOf(Algorithm.class);
 
     CommandBatch(long number, boolean oneKeyOnly) {
         this.oneKeyOnly = oneKeyOnly;
@@ -78,18 +78,15 @@ final class CommandBatch {
                 steps++;
                 adjustments += step.adjustments().size();
                 work += workOf(step);
-                calendars += calendarsOf(step);
+                algorithms.add(step.request().limit().algorithm());
             }
         }
         merged.replies().add(reply);
     }
 
-    private static int calendarsOf(Command.Step step) {
-        int count = step.request().limit().calendar() == null ? 0 : 1;
-        for (Adjustment adjustment : step.adjustments()) {
-            count += adjustment.limit().calendar() == null ? 0 : 1;
-        }
-        return count;
+    /** The script with just what this batch needs. */
+    LuaScript scriptFrom(DecideScripts scripts) {
+        return scripts.of(algorithms, adjustments > 0);
     }
 
     private static int workOf(Command.Step step) {
@@ -122,26 +119,44 @@ final class CommandBatch {
     }
 
     byte[] argument() {
-        ByteBuffer out = ByteBuffer.allocate(commands.size() * COMMAND_BYTES
-                + steps * STEP_BYTES
-                + adjustments * ADJUSTMENT_BYTES
-                + calendars * CALENDAR_BYTES);
+        ByteBuffer out = ByteBuffer.allocate((Math.min(steps, 2) + adjustments) * MAX_PART_BYTES + steps);
+        int lastStart = 0;
+        int lastEnd = 0;
         for (Merged merged : commands) {
-            Command command = merged.command();
-            out.put(codeOf(command.operation()))
-                    .putInt(command.steps().size())
-                    .putInt(merged.replies().size());
-            command.steps().forEach(step -> writeStep(out, step, command.sentAt()));
+            List<Command.Step> parts = merged.command().steps();
+            for (int i = 0; i < parts.size(); i++) {
+                Command.Step step = parts.get(i);
+                out = withRoom(out, (1 + step.adjustments().size()) * MAX_PART_BYTES);
+                int start = out.position();
+                writeStep(out, merged, step, i < parts.size() - 1);
+                // Reading a step is a good part of the script's work, and most steps differ only in their keys.
+                if (step.adjustments().isEmpty()
+                        && Arrays.equals(out.array(), lastStart, lastEnd, out.array(), start, out.position())) {
+                    out.position(start).put(SAME_AS_LAST);
+                } else {
+                    lastStart = start;
+                    lastEnd = out.position();
+                }
+            }
         }
-        return out.array();
+        return Arrays.copyOf(out.array(), out.position());
     }
 
-    private static void writeStep(ByteBuffer out, Command.Step step, long now) {
+    private static ByteBuffer withRoom(ByteBuffer out, int bytes) {
+        return out.remaining() >= bytes
+                ? out
+                : ByteBuffer.allocate(2 * out.capacity() + bytes).put(out.flip());
+    }
+
+    private static void writeStep(ByteBuffer out, Merged merged, Command.Step step, boolean continues) {
         Limit limit = step.request().limit();
         Limit.Ceiling ceiling = limit.ceiling(step.request().cost());
+        long now = merged.command().sentAt();
         writeLimit(out, limit);
-        write(out, step.request().cost(), ceiling.whole(), ceiling.fraction());
-        out.put((byte) (limit.shadow() ? 1 : 0)).put((byte) step.adjustments().size());
+        out.put((byte) Character.toLowerCase(merged.command().operation().name().charAt(0)));
+        write(out, merged.replies().size(), step.request().cost(), ceiling.whole(), ceiling.fraction());
+        out.put(flag(limit.shadow())).put(flag(continues)).put((byte)
+                step.adjustments().size());
         writeCalendar(out, limit.calendar(), now);
         for (Adjustment adjustment : step.adjustments()) {
             writeLimit(out, adjustment.limit());
@@ -184,18 +199,23 @@ final class CommandBatch {
             long start = calendar.start(now);
             long end = calendar.end(now);
             write(out, calendar.start(start - 1), start, end, calendar.end(end));
-            out.put((byte) (calendar.provisional() ? 1 : 0));
+            out.put(flag(calendar.provisional()));
         }
     }
 
     private static void writeLimit(ByteBuffer out, Limit limit) {
         write(
-                out.put((byte) (codeOf(limit.algorithm()) + (limit.calendar() == null ? 0 : HAS_CALENDAR))),
+                out.put((byte) (codeOf(limit.algorithm()) + 1)),
                 limit.count(),
                 limit.period(),
                 limit.capacity(),
                 limit.maxAdmitted(),
                 limit.maxUsage());
+        out.put(flag(limit.calendar() != null));
+    }
+
+    private static byte flag(boolean value) {
+        return (byte) (value ? 1 : 0);
     }
 
     @SuppressWarnings("EnumOrdinal") // the script ships in the same jar, and none of this is stored
@@ -219,6 +239,9 @@ final class CommandBatch {
             while (results.size() < stepCount) {
                 results.add(readResult(in));
             }
+            if (merged.command().operation() == Operation.ACQUIRE) {
+                Collections.reverse(results); // as decide.lua explains
+            }
             for (int position = 0; position < merged.replies().size(); position++) {
                 merged.replies()
                         .get(position)
@@ -229,11 +252,17 @@ final class CommandBatch {
     }
 
     private static Reply.Result readResult(ByteBuffer in) {
+        int parts = in.get();
         long charges = read(in);
-        CounterSnapshot.OtherLimit otherLimit =
-                in.get() == 0 ? null : new CounterSnapshot.OtherLimit(read(in), read(in), read(in), read(in));
         return new Reply.Result(
-                new CounterSnapshot(read(in), read(in), read(in), read(in), read(in), otherLimit), charges);
+                new CounterSnapshot(
+                        read(in),
+                        read(in),
+                        read(in),
+                        parts > 0 ? read(in) : 0,
+                        parts > 0 ? read(in) : 0,
+                        parts > 1 ? new CounterSnapshot.OtherLimit(read(in), read(in), read(in), read(in)) : null),
+                charges);
     }
 
     private static long read(ByteBuffer in) {

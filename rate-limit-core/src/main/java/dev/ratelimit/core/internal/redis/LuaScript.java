@@ -2,33 +2,35 @@ package dev.ratelimit.core.internal.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** A Lua script, joined from resources. */
+/** A Lua script, which Redis is asked to run by its digest. */
 final class LuaScript {
 
     private final byte[] source;
     private final String sha;
 
-    LuaScript(String... resources) {
-        ByteArrayOutputStream joined = new ByteArrayOutputStream();
+    LuaScript(String text) {
+        source = KeyFormat.bytes(text);
         try {
-            for (String resource : resources) {
-                try (InputStream lua = LuaScript.class.getResourceAsStream(resource + ".lua")) {
-                    requireNonNull(lua, resource).transferTo(joined);
-                }
-            }
-            source = joined.toByteArray();
             sha = HexFormat.of().formatHex(MessageDigest.getInstance("SHA-1").digest(source));
-        } catch (IOException | NoSuchAlgorithmException e) {
+        } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException(e);
+        }
+    }
+
+    static String read(String resource) {
+        try (InputStream lua = LuaScript.class.getResourceAsStream(resource + ".lua")) {
+            return KeyFormat.text(requireNonNull(lua, resource).readAllBytes());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

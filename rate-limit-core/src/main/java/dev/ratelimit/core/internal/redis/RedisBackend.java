@@ -28,21 +28,14 @@ public final class RedisBackend implements CounterBackend {
 
     private static final System.Logger LOG = System.getLogger(RedisBackend.class.getName());
 
-    private static final LuaScript DECIDE = new LuaScript(
-            "common",
-            "fixed-window",
-            "sliding-window-log",
-            "sliding-window-counter",
-            "bucket",
-            "concurrency",
-            "decide");
-    private static final LuaScript HEARTBEAT = new LuaScript("heartbeat");
-    private static final LuaScript RESET_ALL = new LuaScript("reset-all");
-    private static final LuaScript EVICTION_POLICY = new LuaScript("eviction-policy");
+    private static final LuaScript HEARTBEAT = new LuaScript(LuaScript.read("heartbeat"));
+    private static final LuaScript RESET_ALL = new LuaScript(LuaScript.read("reset-all"));
+    private static final LuaScript EVICTION_POLICY = new LuaScript(LuaScript.read("eviction-policy"));
 
     /** An instance that has sent no heartbeat for this many milliseconds is no longer counted. */
     private static final String HEARTBEAT_LIFETIME = "5000";
 
+    private final DecideScripts decideScripts = new DecideScripts();
     private final ScriptClient client;
     private final KeyFormat format;
     private final List<CommandBatcher> batchers;
@@ -52,6 +45,7 @@ public final class RedisBackend implements CounterBackend {
     /** The timer is told the nanoseconds of each round trip that carries commands. */
     public RedisBackend(ScriptClient client, String keyPrefix, LongConsumer roundTripTimer) {
         this.client = client;
+
         format = new KeyFormat(keyPrefix);
         sharded = client.isCluster();
         batchers = IntStream.range(0, HashedKey.GROUPS)
@@ -75,7 +69,8 @@ public final class RedisBackend implements CounterBackend {
     }
 
     private CompletableFuture<byte[]> run(int shard, CommandBatch batch) {
-        return DECIDE.run(client, batch.keys(format, instance), batch.argument())
+        return batch.scriptFrom(decideScripts)
+                .run(client, batch.keys(format, instance), batch.argument())
                 .exceptionallyCompose(failure -> {
                     if (LuaScript.mentions(failure, "CROSSSLOT")) {
                         sharded = true;

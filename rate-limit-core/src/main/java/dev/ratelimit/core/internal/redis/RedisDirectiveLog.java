@@ -13,8 +13,8 @@ import java.util.stream.Stream;
 /** The directives in Redis. All their keys are in group 0. */
 final class RedisDirectiveLog implements DirectiveLog {
 
-    private static final LuaScript READ = new LuaScript("read-directives");
-    private static final LuaScript WRITE = new LuaScript("write-directives");
+    private static final LuaScript READ = new LuaScript(LuaScript.read("read-directives"));
+    private static final LuaScript WRITE = new LuaScript(LuaScript.read("write-directives"));
 
     /** Small enough for a script to take about a millisecond. */
     private static final int PAGE = 1000;

@@ -1,5 +1,25 @@
--- What only a refund or a change of limit needs. It is apart so that other calls do not pay for making it.
-local function bucketExtras(setLevel, drain)
+local function drain(used, credit, elapsed, count, period)
+  local drained, rest = mulDiv(elapsed, count, credit, period)
+  if drained < used then
+    return used - drained, rest
+  end
+  return 0, 0
+end
+
+-- What only a refund or a change of limit needs. `c` is a level with its count and capacity. Its `other` is the level that
+-- Bucket.java keeps for another limit, and its `refunds` are those of RefundHistory.java. Both are stored in the tail.
+local function bucketExtras(c, requested, tail, at)
+  local period = requested.period
+  if tail then
+    local other, history = {}, {}
+    other.count, other.capacity, other.used, other.extra = unpack('>dddd', tail)
+    c.other = other.used > 0 and other or nil
+    if #tail > 32 then
+      history.total, history.atLastCharge, history.withheld, history.span = unpack('>dddd', tail, 33)
+      c.refunds = history
+    end
+  end
+
   local function isLower(a, b)
     return a.count < b.count or a.capacity < b.capacity
   end
@@ -12,48 +32,51 @@ local function bucketExtras(setLevel, drain)
     return a.used > b.used or (a.used == b.used and a.extra < b.extra)
   end
 
-  local function cappedBy(c, b)
-    local cap = c.other and not hasSameRate(c, c.other) and c.maxAdmitted or c.capacity
+  local function cappedBy(b)
+    local cap = c.other and not hasSameRate(c, c.other) and requested.maxAdmitted or c.capacity
     return b.used > cap and isLower(c, b) and { used = cap, extra = 0 } or b
   end
 
-  local function switchLimit(c, count, capacity)
-    local last = { count = count, capacity = capacity, period = c.period, used = c.used, extra = c.extra }
-    local other, level = c.other, cappedBy(c, last)
-    if other and isAbove(cappedBy(c, other), level) then
-      level = cappedBy(c, other)
+  local function switchLimit()
+    local last = { count = c.count, capacity = c.capacity, used = c.used, extra = c.extra }
+    c.count, c.capacity, c.switched = requested.count, requested.capacity, true
+    local other, level = c.other, cappedBy(last)
+    if other and isAbove(cappedBy(other), level) then
+      level = cappedBy(other)
     end
     if not other or hasSameRate(c, other) or not isAbove(other, last) then
       c.other = last
     end
-    c.used, c.extra, c.switched = level.used, level.extra, true
+    c.used, c.extra = level.used, level.extra
   end
 
   local function subtract(b, used, extra)
     local borrow = extra > b.extra and 1 or 0
-    setLevel(b, b.used - used + borrow, b.extra - extra + borrow * b.period)
+    b.used, b.extra = b.used - used + borrow, b.extra - extra + borrow * period
+    if b.used <= 0 then
+      b.used, b.extra = 0, 0
+    end
   end
 
   -- The rest follows TokenBucket.java and RefundHistory.java, which explain it.
   local WRAP = 2 ^ 52
 
-  local function drainedSince(c, r, b, used, extra)
-    local level = { count = b.count, period = b.period, used = used, extra = extra }
-    drain(level, max(c.at - r.at, 0))
-    return level
+  local function drainedSince(r, b, used, extra)
+    used, extra = drain(used, extra, max(at - r.time, 0), b.count, period)
+    return { used = used, extra = extra }
   end
 
-  local function behind(c, r, b, history)
-    local upToCharge = drainedSince(c, r, b, r.used, r.extra)
+  local function behind(r, b, history)
+    local upToCharge = drainedSince(r, b, r.used, r.extra)
     return b.used - upToCharge.used + (b.extra < upToCharge.extra and 1 or 0) + (history.total - r.refunded) % WRAP
   end
 
   -- Returns what it took, rounded up.
-  local function takeFrom(c, r, b, history)
-    local own, upToCharge = drainedSince(c, r, b, r.cost, 0), drainedSince(c, r, b, r.used, r.extra)
+  local function takeFrom(r, b, history)
+    local own, upToCharge = drainedSince(r, b, r.cost, 0), drainedSince(r, b, r.used, r.extra)
     subtract(upToCharge, (history.atLastCharge - r.refunded) % WRAP, 0)
     local held = isAbove(upToCharge, own) and upToCharge or own
-    local most = b.used == 0 and 0 or max(min(r.unused, r.reach - behind(c, r, b, history)), 0)
+    local most = b.used == 0 and 0 or max(min(r.unused, r.reach - behind(r, b, history)), 0)
     held = held.used > most and { used = most, extra = 0 } or held
     subtract(b, held.used, held.extra)
     return held.used
@@ -72,99 +95,102 @@ local function bucketExtras(setLevel, drain)
     return freed
   end
 
-  local function refund(c, r)
+  local function refund(r)
     local history = c.refunds or { total = 0, atLastCharge = 0, withheld = 0, span = 0 }
-    local sameRate, later = hasSameRate(c, c.chargedUnder), behind(c, r, c, history)
-    local cancelled = sameRate and c.at < r.heldUntil and r.unused == r.cost
+    local sameRate, later = hasSameRate(c, requested), behind(r, c, history)
+    local cancelled = sameRate and at < r.heldUntil and r.unused == r.cost
     if cancelled and (history.withheld > 0 or r.unused + later > r.reach) then
       subtract(c, cancel(history, r.unused, later), 0)
-      c.refunds, c.changed = history, true
-      return
+      c.refunds = history
+      return true
     end
-    local most = isLower(c, c.chargedUnder) and 0 or takeFrom(c, r, c, history)
-    if c.other and hasSameRate(c.other, c.chargedUnder) then
-      most = max(most, takeFrom(c, r, c.other, history))
+    local most = isLower(c, requested) and 0 or takeFrom(r, c, history)
+    if c.other and hasSameRate(c.other, requested) then
+      most = max(most, takeFrom(r, c.other, history))
       c.other = c.other.used > 0 and c.other or nil
     end
-    c.changed = most > 0
     if most > 0 and (later > 0 or not sameRate) then
       c.refunds, history.total = history, (history.total + most) % WRAP
     end
+    return most > 0
   end
 
-  return { switchLimit = switchLimit, refund = refund }
-end
+  -- Brings both levels to the present. A refund leaves the counter under the limit that it has. Returns whether it changed.
+  function c.load(elapsed, refunding, holdsCharge)
+    if not refunding and not hasSameRate(c, requested) then
+      switchLimit()
+    end
+    c.used, c.extra = drain(c.used, c.extra, elapsed, c.count, period)
+    local other = c.other
+    if other then
+      other.used, other.extra = drain(other.used, other.extra, elapsed, other.count, period)
+      c.other = other.used > 0 and other or nil
+    end
+    return holdsCharge and refund(refunding)
+  end
 
--- Both buckets keep the same level, used - extra / period. They differ only in the ceiling up to which they
--- admit, which comes with the command. Bucket.java explains the level that is kept for another limit.
-local function bucket()
-  local function setLevel(b, used, credit)
-    if used > 0 then
-      b.used, b.extra = used, credit
-    else
-      b.used, b.extra = 0, 0
+  function c.charge(cost)
+    local history = c.refunds
+    if history then
+      history.atLastCharge = history.total
+      history.withheld = not c.switched and c.used > c.capacity and history.withheld or 0
+      history.span = history.withheld > 0 and min(history.span + cost, 4e15) or 0
     end
   end
 
-  local function drain(b, elapsed)
-    local drained, credit = mulDiv(elapsed, b.count, b.extra, b.period)
-    setLevel(b, b.used - drained, credit)
+  -- Returns the tail to store, and when the other level will have drained.
+  function c.save()
+    local other, history = c.other or { count = 0, capacity = 0, used = 0, extra = 0 }, c.refunds
+    local kept = (c.other or history) and pack('>dddd', other.count, other.capacity, other.used, other.extra)
+    if history then
+      kept = kept .. pack('>dddd', history.total, history.atLastCharge, history.withheld, history.span)
+    end
+    return kept, c.other and at + (other.used * period - other.extra) / other.count or at
   end
 
-  local function replenishedAt(c, b)
-    return c.at + (b.used * b.period - b.extra) / b.count
-  end
-
-  return {
-    load = function(c)
-      local last, count, capacity = loadFields(c)
-      if c.refunding then
-        c.chargedUnder, c.count, c.capacity = { count = c.count, capacity = c.capacity }, count, capacity
-      elseif count ~= c.count or capacity ~= c.capacity then
-        bucketExtras(setLevel, drain).switchLimit(c, count, capacity)
-      end
-      drain(c, c.at - last)
-      if c.other then
-        drain(c.other, c.at - last)
-        c.other = c.other.used > 0 and c.other or nil
-      end
-    end,
-    level = function(c)
-      return c.used, c.extra
-    end,
-    add = function(c, cost)
-      local history = c.refunds
-      if history then
-        history.atLastCharge = history.total
-        history.withheld = not c.switched and c.used > c.capacity and history.withheld or 0
-        history.span = history.withheld > 0 and min(history.span + cost, 4e15) or 0
-      end
-      c.used, c.changed = c.used + cost, true
-      if c.used > c.maxUsage then
-        setLevel(c, c.maxUsage, 0)
-      end
-    end,
-    refund = function(c, r)
-      if holdsCharge(c, r) then
-        bucketExtras(setLevel, drain).refund(c, r)
-      end
-    end,
-    snapshot = snapshotFields,
-    save = function(c)
-      local other, expiry = c.other, replenishedAt(c, c)
-      if other then
-        expiry = max(expiry, replenishedAt(c, other))
-      end
-      local rest, history = other and packOther(other), c.refunds
-      if history then
-        rest = (rest or pack('>dddd', 0, 0, 0, 0))
-          .. pack('>dddd', history.total, history.atLastCharge, history.withheld, history.span)
-      end
-      saveFields(c, c.count, c.capacity, expiry, rest)
-      -- Under a lower limit the same usage lasts longer, even if this command charged nothing.
-      if c.switched and not c.changed and call('PTTL', c.key) * 1000 < expiry - now then
-        call('PEXPIRE', c.key, millisUntil(expiry))
-      end
-    end,
-  }
+  return c
 end
+
+-- Both buckets keep the same level, used - credit / period. They differ only in the ceiling up to which they admit.
+local function bucket(key, step, report, refund)
+  local count, period, capacity = step.count, step.period, step.capacity
+  local last, used, credit, lastCount, lastCapacity, born, tail = read(key, count, capacity)
+  local at, cost, extras, changed = last > now and last or now, report and report.cost or 0, nil, nil
+  if tail or refund or lastCount ~= count or lastCapacity ~= capacity then
+    local stored = { count = lastCount, capacity = lastCapacity, used = used, extra = credit }
+    extras = bucketExtras(stored, step, tail, at)
+    changed = extras.load(at - last, refund, refund and born and born <= refund.receivedBy)
+    count, capacity, used, credit = extras.count, extras.capacity, extras.used, extras.extra
+  else
+    used, credit = drain(used, credit, at - last, count, period)
+  end
+
+  if not (report or refund) then
+    local charges = admit(step, used, credit)
+    answer(charges, at, used, credit, extras and (extras.refunds and extras.refunds.total or 0), 0, extras and extras.other)
+    cost = charges * step.cost
+  end
+  if cost > 0 then
+    if extras then
+      extras.charge(cost)
+    end
+    used, changed = used + cost, true
+    if used > step.maxUsage then
+      used, credit = step.maxUsage, 0
+    end
+  end
+
+  local expiry = at + (used * period - credit) / count
+  if extras then
+    local otherExpiry
+    tail, otherExpiry = extras.save()
+    expiry = max(expiry, otherExpiry)
+  end
+  if changed then
+    write(key, expiry, at, used, credit, count, capacity, born, tail)
+  elseif extras and extras.switched and call('PTTL', key) * 1000 < expiry - now then
+    call('PEXPIRE', key, millisUntil(expiry)) -- under a lower limit the same usage lasts longer
+  end
+end
+
+algorithms[4], algorithms[5] = bucket, bucket

@@ -1,47 +1,39 @@
--- This file, the algorithms and decide.lua are joined into one script.
+-- This file, the algorithms that a batch needs and decide.lua are joined into one script. Redis runs its whole text on
+-- every call, and tables and closures cost more than anything else in it, so the usual path makes few of them.
 --
 -- Every number is a whole one below 2^53, so a double holds it exactly. Times are in microseconds.
--- A counter `c` is a table with its limit (the numbers of Limit.java) and its state. It starts out
--- empty. Each algorithm has these functions:
---   load(c)                 reads the state and brings it to c.at, the later of now and the last charge
---   level(c)                returns the usage rounded up, and the credit in 1/period that the rounding added
---   add(c, cost, time)      charges a cost that was admitted at a time up to c.at; a report adds its window's end
---   refund(c, r)            takes back r.unused of the charge that `r` describes, as Charge.java does; not for concurrency
---   snapshot(c, coming)     returns the numbers of CounterSnapshot.java, before `coming` is added
---   save(c)                 writes the state if it has changed
-local call, spread, pack, unpack = redis.call, table.unpack or unpack, struct.pack, struct.unpack
-local floor, fmod, min, max, format = math.floor, math.fmod, math.min, math.max, string.format
+-- An algorithm is one function in `algorithms`, under its code, which loads a counter, changes it and saves it. Its
+-- arguments are the key, a step with the numbers of Limit.java, and perhaps one of these adjustments:
+--   report  { cost, time, windowEnd }  charges a cost that was admitted at that time
+--   refund  { unused, time, ... }      takes back that much of the charge which it describes, as Charge.java does
+-- Without one, it passes its level to `admit`, which says how many times to charge the step's cost, and then passes the
+-- state from before that charge to `answer`.
+local call, pack, unpack, spread = redis.call, struct.pack, struct.unpack, table.unpack or unpack
+local fmod, min, max, format = math.fmod, math.min, math.max, string.format
 
 local clock = call('TIME')
 local now = clock[1] * 1000000 + clock[2]
-
-local function divide(a, d)
-  if a < d then
-    return 0, a
-  end
-  local rest = fmod(a, d)
-  return (a - rest) / d, rest
-end
+local algorithms, admit = { nil, nil, nil, nil, nil, nil }, nil
+local reply = { pack('>d', now), nil }
 
 -- (a * b + c) / d and the remainder, for c < d < 2^45. A quotient past 2^53 is only roughly right.
 local function mulDiv(a, b, c, d)
   local sum = a * b + c
-  if sum < 2 ^ 53 then
-    return divide(sum, d)
+  if sum < d then
+    return 0, sum
+  elseif sum < 2 ^ 53 then
+    local rest = fmod(sum, d)
+    return (sum - rest) / d, rest
   end
-  local whole, part = divide(b, d)
+  local part = fmod(b, d)
   local quotient, rest = 0, 0
   for shift = 49, 0, -7 do
-    local carry
-    carry, rest = divide(rest * 128 + floor(a / 2 ^ shift) % 128 * part, d)
-    quotient = quotient * 128 + carry
+    sum = rest * 128 + math.floor(a / 2 ^ shift) % 128 * part
+    rest = fmod(sum, d)
+    quotient = quotient * 128 + (sum - rest) / d
   end
-  local carry, last = divide(rest + c, d)
-  return a * whole + quotient + carry, last
-end
-
-local function windowOf(c, time)
-  return time - fmod(time, c.period)
+  local carry = rest + c >= d and 1 or 0
+  return a * ((b - part) / d) + quotient + carry, rest + c - carry * d
 end
 
 -- Rounded up, and formatted here because some versions of Redis would pass a large number on as 1e+09.
@@ -50,48 +42,31 @@ local function millisUntil(time)
   return format('%d', millis - millis % 1 + 2)
 end
 
--- Every algorithm but the log stores six doubles, and a bucket may add four or eight. `born` is the time of the first
--- charge, by which a refund can tell that the counter was reset. Returns the time of the last charge, and the
--- count and capacity of the limit that the usage was run up under.
-local function loadFields(c)
-  local value = call('GET', c.key)
+-- Buckets and windows store six doubles: the time of the last charge, `used`, `extra`, the count and the capacity that
+-- the usage was run up under, and the time of the first charge, by which a refund can tell that the counter was reset.
+-- Returns those, and then whatever follows them.
+local function read(key, count, capacity)
+  local value = call('GET', key)
   if not value then
-    return now, c.count, c.capacity
+    return now, 0, 0, count, capacity
   end
-  local at, count, capacity, rest
-  at, c.used, c.extra, count, capacity, c.born, rest = unpack('>dddddd', value)
-  if at > now then
-    c.at = at
-  end
-  if rest <= #value then
-    local other = { period = c.period }
-    other.count, other.capacity, other.used, other.extra, rest = unpack('>dddd', value, rest)
-    c.other = other.used > 0 and other or nil
-  end
-  if rest <= #value then
-    local history = {}
-    history.total, history.atLastCharge, history.withheld, history.span = unpack('>dddd', value, rest)
-    c.refunds = history
-  end
-  return at, count, capacity
+  local last, used, extra, lastCount, lastCapacity, born = unpack('>dddddd', value)
+  return last, used, extra, lastCount, lastCapacity, born, #value > 48 and value:sub(49)
 end
 
-local function packOther(other)
-  return pack('>dddd', other.count, other.capacity, other.used, other.extra)
+local function write(key, replenishedAt, at, used, extra, count, capacity, born, tail)
+  local value = pack('>dddddd', at, used, extra, count, capacity, born or at)
+  call('SET', key, tail and value .. tail or value, 'PX', millisUntil(replenishedAt))
 end
 
-local function saveFields(c, count, capacity, replenishedAt, rest)
-  if c.changed then
-    local value = pack('>dddddd', c.at, c.used, c.extra, count, capacity, c.born or c.at)
-    call('SET', c.key, rest and value .. rest or value, 'PX', millisUntil(replenishedAt))
+-- The numbers of CounterSnapshot.java. Those after `extra` are seldom needed, so they are sent only then.
+local function answer(charges, at, used, extra, extraAt, exactUntil, other)
+  if other then
+    reply[#reply + 1] = pack('>Bdddddddddd', 2, charges, at, used, extra, extraAt, exactUntil,
+      other.count, other.capacity, other.used, other.extra)
+  elseif extraAt then
+    reply[#reply + 1] = pack('>Bdddddd', 1, charges, at, used, extra, extraAt, exactUntil)
+  else
+    reply[#reply + 1] = pack('>Bdddd', 0, charges, at, used, extra)
   end
-end
-
--- Whether a charge to be refunded is newer than the last reset of its counter.
-local function holdsCharge(c, r)
-  return c.born and c.born <= r.receivedBy
-end
-
-local function snapshotFields(c)
-  return c.at, c.used, c.extra, c.refunds and c.refunds.total or 0, 0
 end

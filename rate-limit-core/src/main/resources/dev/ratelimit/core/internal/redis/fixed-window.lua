@@ -1,80 +1,70 @@
--- FixedWindow.java explains calendar windows. c.extra is the end of such a window, negated while it is provisional,
--- and 0 for a window that is aligned to the epoch.
-local function fixedWindow()
-  local abs = math.abs
+-- FixedWindow.java explains calendar windows. A counter stores the end of such a window, negated while it is
+-- provisional, and 0 for a window that is aligned to the epoch.
+local abs = math.abs
 
-  -- The start and the end of the window that this step's limit has at a time. Java has sent the boundaries of three
-  -- windows. If its clock is so wrong that none holds the time, the answer is an estimate, and so provisional.
-  local function windowAt(c, time)
-    local calendar = c.calendar
-    if not calendar then
-      return windowOf(c, time), 0
-    end
-    for i = 1, 3 do
-      if calendar[i] <= time and time < calendar[i + 1] then
-        return calendar[i], calendar.provisional and -calendar[i + 1] or calendar[i + 1]
-      end
-    end
-    local start = time - (time - calendar[time < calendar[1] and 1 or 4]) % c.period
-    return start, -(start + c.period)
+-- The stored end and the start of the window that a limit has at a time. Java has sent the boundaries of three windows.
+-- If its clock is so wrong that none holds the time, the answer is an estimate, and so provisional.
+local function windowAt(time, period, calendar)
+  if not calendar then
+    return 0, time - fmod(time, period)
   end
-
-  -- Whether the counter's window began before the end of the window that took a charge at that time.
-  local function covers(c, time, storedEnd)
-    if storedEnd == 0 and c.extra == 0 then
-      return time >= windowOf(c, c.at)
+  for i = 1, 3 do
+    if calendar[i] <= time and time < calendar[i + 1] then
+      return calendar.provisional and -calendar[i + 1] or calendar[i + 1], calendar[i]
     end
-    local began = c.extra == 0 and c.used > 0 and windowOf(c, c.at) or c.born or c.at
-    return began < (storedEnd == 0 and windowOf(c, time) + c.period or abs(storedEnd))
   end
-
-  return {
-    load = function(c)
-      c.chargedAt = loadFields(c)
-      if abs(c.extra) <= c.chargedAt then -- version 0.1 leaves an old end in place
-        c.extra = 0
-      elseif c.extra < 0 and c.used > 0 then
-        local start, storedEnd = windowAt(c, c.at)
-        if storedEnd >= 0 then
-          c.used, c.extra, c.changed = c.chargedAt >= start and c.used or 0, storedEnd, true
-        end
-      end
-      if c.used == 0 or (c.extra == 0 and c.chargedAt < windowOf(c, c.at)) or (c.extra ~= 0 and abs(c.extra) <= c.at) then
-        c.used, c.extra, c.born = 0, 0, nil
-      end
-    end,
-
-    level = function(c)
-      return c.used, 0
-    end,
-
-    add = function(c, cost, time, storedEnd)
-      storedEnd = storedEnd or select(2, windowAt(c, time))
-      if covers(c, time, storedEnd) then
-        if c.used == 0 then
-          c.extra = storedEnd
-        end
-        c.used, c.changed = min(c.used + cost, c.maxUsage), true
-      end
-    end,
-
-    refund = function(c, r)
-      if c.used > 0 and holdsCharge(c, r) and covers(c, r.at, select(2, windowAt(c, r.at))) then
-        c.used, c.changed = max(c.used - r.unused, 0), true
-        if c.extra < 0 then
-          c.at = c.chargedAt -- which tells later whether the real window has ended
-        end
-      end
-    end,
-
-    snapshot = function(c)
-      return c.at, c.used, c.extra, c.born or 0, 0
-    end,
-
-    save = function(c)
-      local ends = c.extra > 0 and c.extra or c.extra < 0 and c.at + 2 * c.period or windowOf(c, c.at) + c.period
-      saveFields(c, c.count, c.capacity, c.used > 0 and ends or now)
-    end,
-  }
+  local start = time - (time - calendar[time < calendar[1] and 1 or 4]) % period
+  return -(start + period), start
 end
 
+algorithms[1] = function(key, step, report, refund)
+  local count, period, capacity, calendar = step.count, step.period, step.capacity, step.calendar
+  local last, used, ends, _, _, born = read(key, count, capacity)
+  local at, changed = max(last, now), false
+  local epochStart = at - fmod(at, period)
+  if abs(ends) <= last then -- version 0.1 leaves an old end in place
+    ends = 0
+  elseif ends < 0 and used > 0 then
+    local realEnd, start = windowAt(at, period, calendar)
+    if realEnd >= 0 then
+      used, ends, changed = last >= start and used or 0, realEnd, true
+    end
+  end
+  if used == 0 or (ends == 0 and last < epochStart) or (ends ~= 0 and abs(ends) <= at) then
+    used, ends, born = 0, 0, nil
+  end
+
+  local cost, time = 0, at
+  if report then
+    cost, time = report.cost, report.time
+  elseif refund then
+    cost, time = born and born <= refund.receivedBy and -refund.unused or 0, refund.time
+  else
+    local charges = admit(step, used, 0)
+    answer(charges, at, used, ends, born or 0, 0)
+    cost = charges * step.cost
+  end
+
+  -- A cost counts here if this window began before the end of the window that took it.
+  local itsEnd = report and report.windowEnd or windowAt(time, period, calendar)
+  local began = ends == 0 and (itsEnd == 0 or used > 0) and epochStart or born or at
+  if cost ~= 0 and began < (itsEnd == 0 and time - fmod(time, period) + period or abs(itsEnd)) then
+    ends = used == 0 and itsEnd or ends
+    used, changed = min(max(used + cost, 0), step.maxUsage), true
+    if cost < 0 and ends < 0 then
+      at = last -- which tells later whether the real window has ended
+    end
+  end
+
+  if changed then
+    local expiry = ends > 0 and ends or ends < 0 and at + 2 * period or epochStart + period
+    write(key, used > 0 and expiry or now, at, used, ends, count, capacity, born)
+  end
+end
+
+-- Returns the calendar at a position of the argument, and the next position.
+local function readCalendar(position)
+  local calendar = { unpack('>ddddB', ARGV[1], position) }
+  calendar.provisional = calendar[5] == 1
+  return calendar, calendar[6]
+end

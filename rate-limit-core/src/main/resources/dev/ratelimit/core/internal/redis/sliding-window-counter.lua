@@ -1,47 +1,39 @@
--- `used` is the count of the current window and `extra` that of the previous one.
-local function slidingWindowCounter()
-  local function change(c, amount, time)
-    local start = windowOf(c, c.at)
-    if time >= start - c.period then
-      local window = time >= start and 'used' or 'extra'
-      c[window], c.changed = min(max(c[window] + amount, 0), c.maxUsage), true
-    end
+-- The counter stores the counts of the current and the previous window.
+algorithms[3] = function(key, step, report, refund)
+  local count, period, capacity, maxUsage = step.count, step.period, step.capacity, step.maxUsage
+  local last, current, previous, lastCount, lastCapacity, born = read(key, count, capacity)
+  local at = max(last, now)
+  local start = at - fmod(at, period)
+  if last < start then
+    current, previous = 0, last >= start - period and current or 0
+  end
+  -- A lower limit sees each count as its own capacity at most. The higher one stays on record meanwhile.
+  local other
+  if refund or (capacity < lastCapacity and max(current, previous) > capacity) then
+    other = { count = lastCount, capacity = lastCapacity, used = 0, extra = 0 }
   end
 
-  return {
-    load = function(c)
-      local last, count, capacity = loadFields(c)
-      local start = windowOf(c, c.at)
-      if last < start then
-        c.used, c.extra = 0, last >= start - c.period and c.used or 0
-      end
-      -- A lower limit sees each count as its own capacity at most. The higher one stays on record meanwhile.
-      if c.refunding or (c.capacity < capacity and max(c.used, c.extra) > c.capacity) then
-        c.other = { count = count, capacity = capacity, used = 0, extra = 0 }
-      end
-    end,
+  local cost, time = 0, at
+  if report then
+    cost, time = report.cost, report.time
+  elseif refund then
+    cost, time = born and born <= refund.receivedBy and -refund.unused or 0, refund.time
+  else
+    local most = other and capacity or maxUsage
+    local weighed = mulDiv(min(previous, most), start + period - at, period - 1, period)
+    local charges = admit(step, min(current, most) + weighed, 0)
+    answer(charges, at, current, previous, other and 0, 0, other)
+    cost = charges * step.cost
+  end
 
-    level = function(c)
-      local most = c.other and c.capacity or c.maxUsage
-      local current, previous = min(c.used, most), min(c.extra, most)
-      return current + mulDiv(previous, c.period - fmod(c.at, c.period), c.period - 1, c.period), 0
-    end,
-
-    add = change,
-
-    refund = function(c, r)
-      if holdsCharge(c, r) then
-        change(c, -r.unused, r.at)
-      end
-    end,
-
-    snapshot = snapshotFields,
-
-    save = function(c)
-      local windows = c.used > 0 and 2 or c.extra > 0 and 1 or 0
-      local limit = c.other or c
-      saveFields(c, limit.count, limit.capacity, windowOf(c, c.at) + windows * c.period)
-    end,
-  }
+  if cost ~= 0 and time >= start - period then
+    if time >= start then
+      current = min(max(current + cost, 0), maxUsage)
+    else
+      previous = min(max(previous + cost, 0), maxUsage)
+    end
+    local windows = current > 0 and 2 or previous > 0 and 1 or 0
+    write(key, start + windows * period, at, current, previous,
+      other and lastCount or count, other and lastCapacity or capacity, born)
+  end
 end
-

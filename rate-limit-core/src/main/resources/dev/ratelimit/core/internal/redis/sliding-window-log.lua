@@ -1,142 +1,144 @@
 -- A list, oldest first, with one entry for each microsecond that has a charge: its time, its cost, and the
 -- running total up to it. With totals, usage and waits can be found by binary search. They wrap at 2^48.
-local function slidingWindowLog()
-  local WRAP, LONGEST, MOST_REWRITTEN = 2 ^ 48, 100000, 500
+local LOG_WRAP, LONGEST, MOST_REWRITTEN = 2 ^ 48, 100000, 500
 
-  local function entry(c, index)
-    local value = call('LINDEX', c.key, index)
-    if value then
-      return unpack('>ddd', value)
-    end
+local function entry(c, index)
+  local value = call('LINDEX', c.key, index)
+  if value then
+    return unpack('>ddd', value)
   end
-
-  -- The first entry from `low` on that passes a test which all later ones pass too. Quickest near `low`.
-  local function first(c, low, test)
-    local high, step = low, 1
-    while high < c.size and not test(entry(c, high)) do
-      low, high, step = high + 1, min(c.size, high + step), step * 2
-    end
-    while low < high do
-      local middle = floor((low + high) / 2)
-      if test(entry(c, middle)) then
-        high = middle
-      else
-        low = middle + 1
-      end
-    end
-    return low
-  end
-
-  local function load(c)
-    c.size = call('LLEN', c.key)
-    c.at, c.used, c.total, c.live, c.newest = now, 0, 0, 0, nil
-    if c.size > 0 then
-      c.newest, c.newestCost, c.total = entry(c, -1)
-      c.at = max(c.newest, now)
-      c.live = first(c, 0, function(time, cost, total)
-        if time > c.at - c.period then
-          -- The last entry to pass is the first that is live.
-          c.used, c.exactUntil = (c.total - total + cost) % WRAP, time + c.period
-          return true
-        end
-      end)
-    end
-  end
-
-  -- Lowers the cost of an entry, and the totals from there to the tail.
-  local function refundTowardTail(c, index, cost)
-    local entries, kept = call('LRANGE', c.key, index, -1), {}
-    for i, value in ipairs(entries) do
-      local time, own, total = unpack('>ddd', value)
-      if i > 1 or cost < own then
-        kept[#kept + 1] = pack('>ddd', time, i == 1 and own - cost or own, (total - cost) % WRAP)
-      end
-    end
-    call('LTRIM', c.key, 0, index - 1)
-    if #kept > 0 then
-      call('RPUSH', c.key, spread(kept))
-    end
-  end
-
-  -- Takes the cost from an entry and, as far as needed, from those before it. It raises the totals from there
-  -- to the head, which is as good as lowering the later ones, since only differences count.
-  local function refundTowardHead(c, index, cost)
-    local entries, taken = call('LRANGE', c.key, c.live, index), 0
-    for i = #entries, 1, -1 do
-      local time, own, total = unpack('>ddd', entries[i])
-      local part = min(own, cost - taken)
-      if part < own then
-        call('LSET', c.key, index, pack('>ddd', time, own - part, (total + taken) % WRAP))
-        index = index - 1
-      end
-      taken = taken + part
-    end
-    call('LTRIM', c.key, index + 1, -1)
-  end
-
-  return {
-    load = load,
-
-    level = function(c)
-      return c.used, 0
-    end,
-
-    add = function(c, cost, time)
-      if time <= c.at - c.period then
-        return
-      end
-      time, cost = max(min(time, c.at), c.newest or 0), min(cost, LONGEST)
-      c.used, c.total, c.changed = c.used + cost, (c.total + cost) % WRAP, true
-      if time == c.newest then
-        c.newestCost = c.newestCost + cost
-        call('LSET', c.key, -1, pack('>ddd', time, c.newestCost, c.total))
-      else
-        c.newest, c.newestCost = time, cost
-        c.size = call('RPUSH', c.key, pack('>ddd', time, cost, c.total))
-      end
-      call('PEXPIRE', c.key, millisUntil(time + c.period))
-    end,
-
-    refund = function(c, r)
-      local cost, time = r.unused, r.at
-      local index = first(c, c.live, function(at) return at >= time end)
-      local at, held = entry(c, index)
-      if at ~= time then
-        return
-      end
-      local earlier, later = index - c.live, c.size - 1 - index
-      if later < min(earlier, MOST_REWRITTEN) then
-        refundTowardTail(c, index, min(cost, held))
-      else
-        -- Redis must not be kept busy, so deep inside a long log older entries stand in for the right one.
-        -- They expire sooner, so the client never gains by that.
-        refundTowardHead(c, min(index, c.live + MOST_REWRITTEN), min(cost, held))
-      end
-      load(c)
-      if c.newest then
-        call('PEXPIRE', c.key, millisUntil(c.newest + c.period))
-      end
-    end,
-
-    -- Java needs only two entries: the newest, and the one whose expiry lets the request in again.
-    snapshot = function(c, coming)
-      local excess = c.used + coming + max(c.asked, 1) - c.capacity
-      if excess <= 0 or excess > c.used then
-        return c.used > 0 and c.newest or c.at, c.used, 0, 0, c.exactUntil or c.at
-      end
-      local before = c.total - c.used
-      local time, _, total = entry(c, first(c, c.live, function(_, _, total)
-        return (total - before) % WRAP >= excess
-      end))
-      return c.newest, c.used, (total - before) % WRAP, time, c.exactUntil or c.at
-    end,
-
-    save = function(c)
-      local dropped = c.changed and max(c.live, c.size - LONGEST - 1) or 0
-      if dropped > 0 then
-        call('LTRIM', c.key, dropped, -1)
-      end
-    end,
-  }
 end
 
+-- The first entry from `low` on that passes a test which all later ones pass too. Quickest near `low`.
+local function first(c, low, test)
+  local high, step = low, 1
+  while high < c.size and not test(entry(c, high)) do
+    low, high, step = high + 1, min(c.size, high + step), step * 2
+  end
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    if test(entry(c, middle)) then
+      high = middle
+    else
+      low = middle + 1
+    end
+  end
+  return low
+end
+
+local function loadLog(c)
+  c.size = call('LLEN', c.key)
+  c.at, c.used, c.total, c.live, c.newest = now, 0, 0, 0, nil
+  if c.size > 0 then
+    c.newest, c.newestCost, c.total = entry(c, -1)
+    c.at = max(c.newest, now)
+    c.live = first(c, 0, function(time, cost, total)
+      if time > c.at - c.period then
+        -- The last entry to pass is the first that is live.
+        c.used, c.exactUntil = (c.total - total + cost) % LOG_WRAP, time + c.period
+        return true
+      end
+    end)
+  end
+end
+
+-- Lowers the cost of an entry, and the totals from there to the tail.
+local function refundTowardTail(c, index, cost)
+  local entries, kept = call('LRANGE', c.key, index, -1), {}
+  for i, value in ipairs(entries) do
+    local time, own, total = unpack('>ddd', value)
+    if i > 1 or cost < own then
+      kept[#kept + 1] = pack('>ddd', time, i == 1 and own - cost or own, (total - cost) % LOG_WRAP)
+    end
+  end
+  call('LTRIM', c.key, 0, index - 1)
+  if #kept > 0 then
+    call('RPUSH', c.key, spread(kept))
+  end
+end
+
+-- Takes the cost from an entry and, as far as needed, from those before it. It raises the totals from there
+-- to the head, which is as good as lowering the later ones, since only differences count.
+local function refundTowardHead(c, index, cost)
+  local entries, taken = call('LRANGE', c.key, c.live, index), 0
+  for i = #entries, 1, -1 do
+    local time, own, total = unpack('>ddd', entries[i])
+    local part = min(own, cost - taken)
+    if part < own then
+      call('LSET', c.key, index, pack('>ddd', time, own - part, (total + taken) % LOG_WRAP))
+      index = index - 1
+    end
+    taken = taken + part
+  end
+  call('LTRIM', c.key, index + 1, -1)
+end
+
+local function append(c, cost, time)
+  if time <= c.at - c.period then
+    return
+  end
+  time, cost = max(min(time, c.at), c.newest or 0), min(cost, LONGEST)
+  c.used, c.total, c.changed = c.used + cost, (c.total + cost) % LOG_WRAP, true
+  if time == c.newest then
+    c.newestCost = c.newestCost + cost
+    call('LSET', c.key, -1, pack('>ddd', time, c.newestCost, c.total))
+  else
+    c.newest, c.newestCost = time, cost
+    c.size = call('RPUSH', c.key, pack('>ddd', time, cost, c.total))
+  end
+  call('PEXPIRE', c.key, millisUntil(time + c.period))
+end
+
+local function refundEntry(c, r)
+  local cost, time = r.unused, r.time
+  local index = first(c, c.live, function(at) return at >= time end)
+  local at, held = entry(c, index)
+  if at ~= time then
+    return
+  end
+  local earlier, later = index - c.live, c.size - 1 - index
+  if later < min(earlier, MOST_REWRITTEN) then
+    refundTowardTail(c, index, min(cost, held))
+  else
+    -- Redis must not be kept busy, so deep inside a long log older entries stand in for the right one.
+    -- They expire sooner, so the client never gains by that.
+    refundTowardHead(c, min(index, c.live + MOST_REWRITTEN), min(cost, held))
+  end
+  loadLog(c)
+  if c.newest then
+    call('PEXPIRE', c.key, millisUntil(c.newest + c.period))
+  end
+end
+
+-- Java needs only two entries: the newest, and the one whose expiry lets the request in again.
+local function summarize(c, excess)
+  if excess <= 0 or excess > c.used then
+    return c.used > 0 and c.newest or c.at, c.used, 0, 0, c.exactUntil or c.at
+  end
+  local before = c.total - c.used
+  local time, _, total = entry(c, first(c, c.live, function(_, _, total)
+    return (total - before) % LOG_WRAP >= excess
+  end))
+  return c.newest, c.used, (total - before) % LOG_WRAP, time, c.exactUntil or c.at
+end
+
+algorithms[2] = function(key, step, report, refund)
+  local c = { key = key, period = step.period }
+  loadLog(c)
+  if report then
+    append(c, report.cost, report.time)
+  elseif refund then
+    refundEntry(c, refund)
+  else
+    local charges = admit(step, c.used, 0)
+    local cost, asked = charges * step.cost, step.operation == 'c' and 1 or max(step.cost, 1)
+    answer(charges, summarize(c, c.used + cost + asked - step.capacity))
+    if cost > 0 then
+      append(c, cost, c.at)
+    end
+  end
+  local dropped = c.changed and max(c.live, c.size - LONGEST - 1) or 0
+  if dropped > 0 then
+    call('LTRIM', key, dropped, -1)
+  end
+end
