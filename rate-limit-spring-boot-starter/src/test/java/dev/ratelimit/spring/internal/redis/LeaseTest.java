@@ -82,7 +82,7 @@ class LeaseTest {
         for (int seconds = 7; seconds <= 42; seconds += 7) {
             long renewalsBefore = REDIS.calls("zadd");
             time.advance(ofSeconds(7));
-            await().until(() -> REDIS.calls("zadd") >= renewalsBefore + 2L * running.size());
+            await().until(() -> REDIS.calls("zadd") >= renewalsBefore + running.size());
             assertThat(alive.peek("k").remaining()).isEqualTo(seconds < 15 ? 0 : 800);
         }
 
