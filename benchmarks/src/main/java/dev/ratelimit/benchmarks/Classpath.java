@@ -10,7 +10,9 @@ import java.util.stream.Stream;
 /** A build of the limiter with a set of libraries. {@code scripts/benchmark} prepares them. */
 enum Classpath {
     CURRENT(".", "benchmarks/target/libraries"),
-    RELEASE("benchmarks/target/release", "benchmarks/target/libraries");
+    RELEASE("benchmarks/target/release", "benchmarks/target/libraries"),
+    BOOT_3(".", "benchmarks/target/boot3-libraries"),
+    GATEWAY(".", "benchmarks/target/gateway-libraries");
 
     private final String checkout;
     private final String libraries;

@@ -9,7 +9,8 @@ import org.springframework.util.Assert;
 
 /** Runs the named parts of the comparison, or all. */
 public final class Comparison {
-    private static final List<String> MAIN_PARTS = List.of("local", "features", "filter", "script", "redis", "cluster");
+    private static final List<String> MAIN_PARTS =
+            List.of("local", "features", "filter", "script", "redis", "async", "cluster", "http", "boot3", "gateway");
 
     private interface Part {
         void run() throws Exception;
@@ -34,12 +35,17 @@ public final class Comparison {
         parts.put("local", LocalComparison::peers);
         parts.put("features", LocalComparison::features);
         parts.put("filter", SpringComparison::filter);
-        parts.put("script", () -> ScriptComparison.run(List.of("token-bucket"), new Schedule(1, 1.5, 1, 1)));
+        parts.put("script", ScriptComparison::tokenBucket);
         parts.put("redis", RedisComparison::single);
+        parts.put("async", RedisComparison::async);
         parts.put("cluster", RedisComparison::cluster);
+        parts.put("http", HttpComparison::servlet);
+        parts.put("boot3", HttpComparison::boot3);
+        parts.put("gateway", HttpComparison::gateway);
         parts.put("interfaces", SpringComparison::interfaces);
         parts.put("redis-features", RedisComparison::features);
         parts.put("algorithms", LocalComparison::algorithms);
+        parts.put("algorithm-scripts", ScriptComparison::otherAlgorithms);
         parts.put("heap", LocalComparison::heap);
         return parts;
     }

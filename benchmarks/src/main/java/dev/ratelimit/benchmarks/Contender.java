@@ -30,6 +30,10 @@ record Contender(Predicate<String> limiter, Function<String, CompletionStage<Boo
         return "ip:10." + (number >> 16) + "." + (number >> 8 & 255) + "." + (number & 255);
     }
 
+    static String address(String key) {
+        return key.substring("ip:".length());
+    }
+
     static String[] keys(int count) {
         return IntStream.range(0, count).mapToObj(Contender::key).toArray(String[]::new);
     }

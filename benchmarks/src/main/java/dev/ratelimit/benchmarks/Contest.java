@@ -61,12 +61,13 @@ final class Contest implements AutoCloseable {
                 });
             }
         }
+        double seconds = schedule.turn();
         Results results = new Results(
                 title,
                 contenders,
                 schedule,
                 cold,
-                (name, jvm, seconds) -> RedisUsage.during(
+                (name, jvm) -> RedisUsage.during(
                         redis,
                         () -> workersOf(name)
                                 .get(jvm)

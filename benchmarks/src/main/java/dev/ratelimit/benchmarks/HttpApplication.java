@@ -4,9 +4,7 @@ import dev.ratelimit.spring.RateLimited;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.api.sync.RedisCommands;
 import jakarta.servlet.Filter;
-import jakarta.servlet.http.HttpServletResponse;
 import org.springframework.beans.factory.annotation.Value;
-import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.context.annotation.Bean;
@@ -17,11 +15,7 @@ import org.springframework.web.bind.annotation.RestController;
 /** Two trivial endpoints: one for the filter's policy, and one with the annotation. */
 @Configuration(proxyBeanMethods = false)
 @EnableAutoConfiguration
-public class HttpApplication {
-
-    public static void main(String[] args) {
-        SpringApplication.run(HttpApplication.class, args);
-    }
+class HttpApplication {
 
     @RestController
     static class Filtered {
@@ -34,7 +28,7 @@ public class HttpApplication {
     @RestController
     static class Annotated {
         @GetMapping("/annotation")
-        @RateLimited(limit = Contender.AMPLE, period = "365d")
+        @RateLimited(limitString = "${limit}", period = "365d")
         String answer() {
             return "ok";
         }
@@ -51,18 +45,9 @@ public class HttpApplication {
         };
     }
 
-    /** The floor for any limiter: the same five headers with fixed values. */
     @Bean
     @ConditionalOnProperty("floor.headers")
     Filter headers() {
-        return (request, servletResponse, chain) -> {
-            HttpServletResponse response = (HttpServletResponse) servletResponse;
-            response.setHeader("X-RateLimit-Limit", "1000000000");
-            response.setHeader("X-RateLimit-Remaining", "999000000");
-            response.setHeader("X-RateLimit-Reset", "1798761660");
-            response.setHeader("RateLimit-Policy", "\"p\";q=1000000000;w=31536000");
-            response.setHeader("RateLimit", "\"p\";r=999000000;t=31536;a=999000000;w=31536");
-            chain.doFilter(request, response);
-        };
+        return new FixedHeaders();
     }
 }

@@ -17,7 +17,7 @@ final class LocalComparison {
     private LocalComparison() {}
 
     static void peers() throws IOException {
-        try (Contest contest = new Contest(new Schedule(3, 1.5, 0.9, 0.2))) {
+        try (Contest contest = new Contest(new Schedule(3, 1.6, 0.8, 0.2, 4))) {
             for (int keys : new int[] {1, 100_000}) {
                 for (int threads = 1; threads <= (Schedule.QUICK ? 1 : 2); threads++) {
                     decide(contest, Contest.oursAnd(PEERS, "floor"), keys, threads)
@@ -36,7 +36,7 @@ final class LocalComparison {
     }
 
     static void algorithms() throws IOException {
-        try (Contest contest = new Contest(new Schedule(1, 1.5, 0.9, 0.2))) {
+        try (Contest contest = new Contest(new Schedule(1, 1.6, 0.8, 0.2, 4))) {
             for (int keys : new int[] {1, 100_000}) {
                 decide(contest, Contest.oursAnd(OTHER_ALGORITHMS), keys, 1).ratiosTo(Metric.TIME, OURS);
             }
@@ -52,13 +52,13 @@ final class LocalComparison {
     }
 
     static void features() throws IOException {
-        try (Contest contest = new Contest(new Schedule(2, 1.5, 0.9, 0.2))) {
+        try (Contest contest = new Contest(new Schedule(2, 1.6, 0.8, 0.2, 4))) {
             Results usual = features(contest, 10_000);
             if (!Schedule.QUICK) {
                 features(contest, 100_000).growthFrom(usual);
             }
         }
-        try (Contest contest = new Contest(new Schedule(2, 2, 2, 0.4))) {
+        try (Contest contest = new Contest(new Schedule(2, 2, 2, 0.4, 4))) {
             String full = "a million, full memory";
             String few = "10,000, ample memory";
             String many = "a million, ample memory";

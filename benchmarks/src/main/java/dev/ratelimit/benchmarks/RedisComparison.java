@@ -14,7 +14,7 @@ import java.util.List;
  * @param nodes the ports of the servers behind it
  */
 record RedisComparison(Contest contest, String setUp, int port, List<Integer> nodes) {
-    private static final Schedule SCHEDULE = new Schedule(2, 8, 1.2, 0.4);
+    private static final Schedule SCHEDULE = new Schedule(2, 8, 1.2, 0.4, 4);
     private static final int KEYS = 10_000;
     private static final int THREADS = 64;
     private static final int IN_FLIGHT = 256;
@@ -32,11 +32,17 @@ record RedisComparison(Contest contest, String setUp, int port, List<Integer> no
                     new RedisComparison(contest, "Redis 1 ms away", distant.port(), List.of(port))
                             .compare(Mode.BLOCKING, THREADS, KEYS, 0);
                 }
-            }
-            near.compare(Mode.ASYNC, IN_FLIGHT, KEYS, 0);
-            near.compare(Mode.ASYNC, IN_FLIGHT, 1, 0);
-            if (!Schedule.QUICK) {
                 near.compare(Mode.BLOCKING, THREADS, 1000, 0.1);
+            }
+        }
+    }
+
+    static void async() throws IOException, InterruptedException {
+        try (Processes processes = new Processes();
+                Contest contest = new Contest(SCHEDULE)) {
+            int port = processes.redis();
+            for (int keys : new int[] {KEYS, 1}) {
+                new RedisComparison(contest, "Redis", port, List.of(port)).compare(Mode.ASYNC, IN_FLIGHT, keys, 0);
             }
         }
     }
@@ -77,7 +83,7 @@ record RedisComparison(Contest contest, String setUp, int port, List<Integer> no
 
     static void features() throws IOException, InterruptedException {
         try (Processes processes = new Processes();
-                Contest contest = new Contest(new Schedule(1, 6, 1.2, 0.4))) {
+                Contest contest = new Contest(new Schedule(1, 6, 1.2, 0.4, 4))) {
             int port = processes.redis();
             Results usual = features(contest, port, KEYS);
             features(contest, port, 10 * KEYS).growthFrom(usual);

@@ -20,35 +20,33 @@ import java.util.stream.Stream;
  * drift cancels out. A figure is printed as the median of the rounds, with the lowest and the highest in brackets.
  */
 final class Results {
-    private static final int WARM_UP_ROUNDS = 3;
 
     private final Map<String, List<Sample>> samples = new LinkedHashMap<>();
     private final int rounds;
 
     /** Loads one contender in one of its JVMs. */
     interface Turn {
-        Sample take(String contender, int jvm, double seconds);
+        Sample take(String contender, int jvm);
     }
 
     /** Warms up, measures and prints. */
     Results(String title, List<String> contenders, Schedule schedule, boolean cold, Turn turn) {
         System.out.println("\n" + title);
         contenders.forEach(name -> samples.put(name, new ArrayList<>()));
-        double warmUp = (cold ? schedule.firstWarmUp() : schedule.warmUp()) / WARM_UP_ROUNDS;
+        int warmUpRounds = (int) Math.ceil((cold ? schedule.firstWarmUp() : schedule.warmUp()) / schedule.turn());
         List<String> order = new ArrayList<>(contenders);
-        for (int round = -WARM_UP_ROUNDS; round < Schedule.ROUNDS; round++) {
+        for (int round = -warmUpRounds; round < schedule.rounds(); round++) {
             for (int jvm = 0; jvm < schedule.jvms(); jvm++) {
                 for (String name : order) {
-                    if (round < 0) {
-                        turn.take(name, jvm, warmUp);
-                    } else {
-                        requireNonNull(samples.get(name)).add(turn.take(name, jvm, schedule.turn()));
+                    Sample sample = turn.take(name, jvm);
+                    if (round >= 0) {
+                        requireNonNull(samples.get(name)).add(sample);
                     }
                 }
             }
             Collections.reverse(order);
         }
-        rounds = Schedule.ROUNDS * schedule.jvms();
+        rounds = schedule.rounds() * schedule.jvms();
         contenders.forEach(name -> System.out.printf("  %-26s %s%n", name, describe(name)));
     }
 
@@ -78,14 +76,15 @@ final class Results {
     /** What the contender adds to the base. */
     Results added(Metric metric, String contender, String base) {
         return print(
-                "%s adds, in %s".formatted(contender, metric.unit), round -> added(metric, contender, base, round));
+                "%s - %s, in %s".formatted(contender, base, metric.unit),
+                round -> added(metric, contender, base, round));
     }
 
     /** What each of the two adds to the base, and the ratio of that. */
     Results addedRatio(Metric metric, String contender, String other, String base) {
         added(metric, contender, base).added(metric, other, base);
         return print(
-                "added by %s / added by %s, in %s".formatted(contender, other, metric.unit),
+                "the first of these two / the second",
                 round -> added(metric, contender, base, round) / added(metric, other, base, round));
     }
 

@@ -9,12 +9,11 @@ import java.util.Objects;
  * @param firstWarmUp for the first row, which finds the JVM cold
  * @param warmUp for each further row
  * @param turn one measurement
+ * @param rounds how many turns are measured
  */
-record Schedule(int jvms, double firstWarmUp, double warmUp, double turn) {
+record Schedule(int jvms, double firstWarmUp, double warmUp, double turn, int rounds) {
     /** A quick run has one JVM for each contender, fewer rounds, and the main rows only. */
     static final boolean QUICK = Boolean.getBoolean("quick");
-
-    static final int ROUNDS = QUICK ? 3 : 4;
 
     private static final double SCALE =
             Double.parseDouble(Objects.requireNonNullElse(System.getenv("BENCHMARK_SCALE"), "1"));
@@ -24,5 +23,6 @@ record Schedule(int jvms, double firstWarmUp, double warmUp, double turn) {
         firstWarmUp *= SCALE;
         warmUp *= SCALE;
         turn *= SCALE;
+        rounds = QUICK ? rounds * 3 / 4 : rounds;
     }
 }

@@ -19,7 +19,15 @@ final class ScriptComparison {
 
     private ScriptComparison() {}
 
-    static void run(List<String> algorithms, Schedule schedule) throws IOException, InterruptedException {
+    static void tokenBucket() throws IOException, InterruptedException {
+        run(List.of("token-bucket"), new Schedule(1, 2, 1, 1, 6));
+    }
+
+    static void otherAlgorithms() throws IOException, InterruptedException {
+        run(LocalContenders.OTHER_ALGORITHMS, new Schedule(1, 0.5, 0.5, 0.5, 3));
+    }
+
+    private static void run(List<String> algorithms, Schedule schedule) throws IOException, InterruptedException {
         try (Processes processes = new Processes();
                 Contest contest = new Contest(schedule)) {
             int redis = processes.redis();

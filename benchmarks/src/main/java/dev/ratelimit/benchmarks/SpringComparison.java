@@ -16,7 +16,7 @@ final class SpringComparison {
     private SpringComparison() {}
 
     static void filter() throws IOException {
-        try (Contest contest = new Contest(new Schedule(3, 3, 3, 0.25))) {
+        try (Contest contest = new Contest(new Schedule(3, 3, 3, 0.25, 4))) {
             Results results = contest.measure(
                     "Servlet filter, 10,000 clients",
                     List.of(OURS, RELEASE, FIXED_HEADERS, NONE),
@@ -24,7 +24,7 @@ final class SpringComparison {
             for (Metric metric : List.of(Metric.TIME, Metric.BYTES)) {
                 results.ratio(metric, OURS, RELEASE)
                         .addedRatio(metric, OURS, RELEASE, NONE)
-                        .added(metric, FIXED_HEADERS, NONE);
+                        .addedRatio(metric, OURS, RELEASE, FIXED_HEADERS);
             }
         }
     }
@@ -54,7 +54,7 @@ final class SpringComparison {
     /** Measures the usual size and ten times that, side by side. */
     private static void grow(String title, int size, SizedLoad load) throws IOException {
         String tenfold = "ours, at ten times that";
-        try (Contest contest = new Contest(new Schedule(1, 3, 3, 0.25))) {
+        try (Contest contest = new Contest(new Schedule(1, 3, 3, 0.25, 4))) {
             contest.measure(
                             title.formatted(size),
                             List.of(NONE, OURS, tenfold),

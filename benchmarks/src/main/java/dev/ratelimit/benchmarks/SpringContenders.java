@@ -8,7 +8,6 @@ import dev.ratelimit.spring.autoconfigure.RateLimitAutoConfiguration;
 import jakarta.servlet.Filter;
 import jakarta.servlet.ServletContext;
 import jakarta.servlet.ServletException;
-import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -49,7 +48,7 @@ final class SpringContenders {
         start(context, paths, policies, keys);
         Filter filter = switch (name) {
             case NONE -> (request, response, chain) -> chain.doFilter(request, response);
-            case FIXED_HEADERS -> fixedHeaders();
+            case FIXED_HEADERS -> new FixedHeaders();
             default ->
                 requireNonNull(context.getBean("dev.ratelimit.filter", FilterRegistrationBean.class)
                         .getFilter());
@@ -63,7 +62,7 @@ final class SpringContenders {
                     String uri = uris.get(ThreadLocalRandom.current().nextInt(paths));
                     MockHttpServletRequest request = new MockHttpServletRequest(servletContext, "GET", uri);
                     request.setServletPath(uri);
-                    request.setRemoteAddr(address(key));
+                    request.setRemoteAddr(Contender.address(key));
                     MockHttpServletResponse response = new MockHttpServletResponse();
                     try {
                         filter.doFilter(request, response, (passed, answer) -> response.setStatus(204));
@@ -73,19 +72,6 @@ final class SpringContenders {
                     return response.getStatus() == 204 && response.containsHeader(HEADER) == limited;
                 },
                 context);
-    }
-
-    /** The floor for any limiter: the same five headers with fixed values. */
-    static Filter fixedHeaders() {
-        return (request, servletResponse, chain) -> {
-            HttpServletResponse response = (HttpServletResponse) servletResponse;
-            response.setHeader("X-RateLimit-Limit", "100000");
-            response.setHeader(HEADER, "99900");
-            response.setHeader("X-RateLimit-Reset", "1798761660");
-            response.setHeader("RateLimit-Policy", "\"p\";q=100000;w=31536000");
-            response.setHeader("RateLimit", "\"p\";r=99900;t=31536;a=99900;w=31536");
-            chain.doFilter(request, response);
-        };
     }
 
     static Contender webFlux(String name, int keys) {
@@ -98,7 +84,7 @@ final class SpringContenders {
         return new Contender(
                 key -> {
                     MockServerWebExchange exchange = MockServerWebExchange.from(MockServerHttpRequest.get("/api/r0/x")
-                            .remoteAddress(new InetSocketAddress(address(key), 4711)));
+                            .remoteAddress(new InetSocketAddress(Contender.address(key), 4711)));
                     filter.filter(exchange, passed -> passed.getResponse().setComplete())
                             .block();
                     return exchange.getResponse().getStatusCode() == null
@@ -141,9 +127,5 @@ final class SpringContenders {
         context.getEnvironment().merge(environment);
         context.register(RateLimitAutoConfiguration.class);
         context.refresh();
-    }
-
-    private static String address(String key) {
-        return key.substring("ip:".length());
     }
 }
