@@ -65,8 +65,11 @@ final class OutboundConfiguration {
 
         @Override
         public void registerBeanDefinitions(AnnotationMetadata metadata, BeanDefinitionRegistry registry) {
+            // Boot 3.5 has a WebClientCustomizer even without WebFlux.
+            boolean webFlux =
+                    ClassUtils.isPresent("org.springframework.web.reactive.function.client.WebClient", loader);
             for (String name : CUSTOMIZERS) {
-                if (ClassUtils.isPresent(name, loader)) {
+                if (ClassUtils.isPresent(name, loader) && (webFlux || !name.endsWith("WebClientCustomizer"))) {
                     RootBeanDefinition definition = new RootBeanDefinition(OutboundConfiguration.class);
                     definition.setFactoryMethodName("customizer");
                     definition.setTargetType(ClassUtils.resolveClassName(name, loader));
