@@ -18,6 +18,7 @@ import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
+import dev.ratelimit.spring.internal.rule.RunningCalls;
 import dev.ratelimit.spring.internal.rule.UserResolver;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import java.util.Optional;
@@ -136,9 +137,15 @@ public final class RateLimitAutoConfiguration {
         return new RedisCallTimer();
     }
 
+    @Bean("dev.ratelimit.runningCalls")
+    RunningCalls runningCalls() {
+        return new RunningCalls();
+    }
+
     @Bean("dev.ratelimit.evaluator")
-    RuleEvaluator evaluator(Settings settings, ObjectProvider<UserResolver> users) {
-        return new RuleEvaluator(users.getIfAvailable(() -> UserResolver.CONTAINER), settings.properties.enabled());
+    RuleEvaluator evaluator(Settings settings, ObjectProvider<UserResolver> users, RunningCalls running) {
+        return new RuleEvaluator(
+                users.getIfAvailable(() -> UserResolver.CONTAINER), running, settings.properties.enabled());
     }
 
     @Bean("dev.ratelimit.enforcer")

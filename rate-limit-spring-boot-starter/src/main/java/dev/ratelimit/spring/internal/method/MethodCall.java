@@ -129,7 +129,7 @@ final class MethodCall {
             completesWithResponse = method.handler() && completeWithResponse(completion);
             toComplete.set(completion);
             if (cancelled) {
-                cancel(null);
+                cancel();
             }
         }
     }
@@ -158,6 +158,13 @@ final class MethodCall {
         attemptFailure = thrown;
     }
 
+    void emitted(Object element) {
+        CallCompletion completion = toComplete.get();
+        if (completion != null) {
+            completion.methodEmitted(element);
+        }
+    }
+
     void end(@Nullable Object result, @Nullable Throwable thrown) {
         end(result, thrown, thrown != null || !method.handler());
     }
@@ -176,11 +183,11 @@ final class MethodCall {
     }
 
     /** Ends a call whose subscriber has cancelled. A handler's call is left to its request, which knows why. */
-    void cancel(@Nullable Object lastElement) {
+    void cancel() {
         cancelled = true;
         CallCompletion completion = toComplete.getAndSet(null);
         if (completion != null) {
-            completion.methodCancelled(lastElement, !completesWithResponse);
+            completion.methodCancelled(!completesWithResponse);
         }
     }
 
@@ -188,7 +195,7 @@ final class MethodCall {
     void cancelIfQueued() {
         CallCompletion completion = attempted ? null : toComplete.getAndSet(null);
         if (completion != null) {
-            completion.methodCancelled(null, true);
+            completion.methodCancelled(true);
         }
     }
 

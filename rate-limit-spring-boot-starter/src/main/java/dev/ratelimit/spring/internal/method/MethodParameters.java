@@ -5,9 +5,12 @@ import java.lang.reflect.Method;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletionStage;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.DefaultParameterNameDiscoverer;
+import org.springframework.core.MethodParameter;
+import org.springframework.core.ResolvableType;
 
 /** A method's parameters as the variables of expressions: by name, and as {@code #p0} or {@code #a0}. */
 record MethodParameters(Method method, @Nullable List<String> names, Map<String, Integer> indexes) {
@@ -33,8 +36,17 @@ record MethodParameters(Method method, @Nullable List<String> names, Map<String,
         indexes.forEach((name, index) -> types.put(name, method.getParameterTypes()[index]));
         return new VariableScope(
                 types,
+                resultType(),
                 names == null
                         ? "Compile " + location + " with the -parameters flag, or write #p0 for its first parameter"
                         : "Use a parameter of " + location + ", which has " + names);
+    }
+
+    /** The result is what the method returns, or the value of its future or stream. */
+    private ResolvableType resultType() {
+        ResolvableType returned = ResolvableType.forMethodParameter(new MethodParameter(method, -1));
+        boolean isAwaited = CompletionStage.class.isAssignableFrom(returned.toClass())
+                || ResultKind.declaredBy(method) != ResultKind.PLAIN;
+        return isAwaited ? returned.getGeneric() : returned;
     }
 }

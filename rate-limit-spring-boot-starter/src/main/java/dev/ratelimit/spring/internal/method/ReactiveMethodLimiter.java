@@ -65,7 +65,7 @@ public final class ReactiveMethodLimiter {
     Mono<MethodCall> admit(LimitedMethod method, @Nullable Object[] arguments) {
         return Mono.deferContextual(context -> callers.find(context)).flatMap(caller -> {
             MethodCall call = new MethodCall(method, caller, evaluator);
-            return admit(call, arguments).doOnCancel(() -> call.cancel(null)).thenReturn(call);
+            return admit(call, arguments).doOnCancel(call::cancel).thenReturn(call);
         });
     }
 
@@ -79,9 +79,10 @@ public final class ReactiveMethodLimiter {
     private static Flux<Object> endWith(Flux<Object> result, LimitedMethod method, MethodCall call) {
         AtomicReference<@Nullable Object> last = new AtomicReference<>();
         return result.doOnNext(method.kind() == ResultKind.MONO ? value -> call.end(value, null) : last::set)
+                .doOnNext(call::emitted)
                 .doOnComplete(() -> call.end(last.get(), null))
                 .doOnError(thrown -> call.end(last.get(), thrown))
-                .doOnCancel(() -> call.cancel(last.get()));
+                .doOnCancel(call::cancel);
     }
 
     /** An invocation can proceed only once, so each subscription gets a copy. */

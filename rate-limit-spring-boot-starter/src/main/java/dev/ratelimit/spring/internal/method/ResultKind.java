@@ -20,14 +20,17 @@ enum ResultKind {
     private static final boolean HAS_REACTOR = ClassUtils.isPresent("reactor.core.publisher.Mono", null);
     private static final boolean HAS_COROUTINES = ClassUtils.isPresent("kotlinx.coroutines.reactor.MonoKt", null);
 
+    static ResultKind declaredBy(Method method) {
+        return switch (new MethodParameter(method, -1).getParameterType().getName()) {
+            case "reactor.core.publisher.Mono" -> MONO;
+            case "reactor.core.publisher.Flux", "org.reactivestreams.Publisher" -> HAS_REACTOR ? FLUX : PLAIN;
+            case "kotlinx.coroutines.flow.Flow" -> FLOW;
+            default -> PLAIN;
+        };
+    }
+
     static ResultKind of(Method method, String location) {
-        ResultKind declared =
-                switch (new MethodParameter(method, -1).getParameterType().getName()) {
-                    case "reactor.core.publisher.Mono" -> MONO;
-                    case "reactor.core.publisher.Flux", "org.reactivestreams.Publisher" -> HAS_REACTOR ? FLUX : PLAIN;
-                    case "kotlinx.coroutines.flow.Flow" -> FLOW;
-                    default -> PLAIN;
-                };
+        ResultKind declared = declaredBy(method);
         boolean suspending = KotlinDetector.isSuspendingFunction(method);
         if ((suspending || declared == FLOW) && !HAS_COROUTINES) {
             throw new InvalidRateLimitConfigurationException(

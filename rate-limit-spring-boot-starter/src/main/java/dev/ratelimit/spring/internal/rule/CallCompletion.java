@@ -26,11 +26,12 @@ public final class CallCompletion {
 
     private boolean methodRuns;
     private boolean endsWithMethod;
-    private @Nullable Object result;
+    private volatile @Nullable Object result;
     private @Nullable Throwable exception;
     private boolean hasOwnException;
     private @Nullable Ending ending;
     private int status;
+    private Runnable whenDone = () -> {};
 
     CallCompletion(ExpressionRoot root, List<Rule> rules, long[] estimates, List<Decision> decisions) {
         this.root = root;
@@ -62,11 +63,15 @@ public final class CallCompletion {
         });
     }
 
-    /** Ends a method whose subscriber has cancelled. Its result is the last element that it has emitted. */
-    public void methodCancelled(@Nullable Object last, boolean endsTheCall) {
+    /** A stream's result is the last element that it has emitted. */
+    public void methodEmitted(Object element) {
+        result = element;
+    }
+
+    /** Ends a method whose subscriber has cancelled, or that a shutdown has cut off. */
+    public void methodCancelled(boolean endsTheCall) {
         update(() -> {
             methodRuns = false;
-            result = last;
             if (endsTheCall) {
                 end(Ending.DISCONNECTED, 200, null);
             }
@@ -81,6 +86,20 @@ public final class CallCompletion {
     /** Whether the end of the response has nothing left to do, so that a long one need not keep this call. */
     public boolean isDone() {
         return IntStream.range(0, rules.size()).noneMatch(i -> finalCosts[i] == OPEN);
+    }
+
+    boolean settles() {
+        for (Rule rule : rules) {
+            if (rule.settles()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Must be set before any other thread knows of the call. */
+    void whenDone(Runnable action) {
+        whenDone = action;
     }
 
     /** For a call that has outlived its request, which the server may already have reused. */
@@ -110,6 +129,9 @@ public final class CallCompletion {
             }
             if (ending != null && methodRuns) {
                 root.forgetRequest();
+            }
+            if (isDone()) {
+                whenDone.run();
             }
         } finally {
             lock.unlock();

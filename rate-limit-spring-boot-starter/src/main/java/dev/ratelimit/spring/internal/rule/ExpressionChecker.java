@@ -74,6 +74,10 @@ final class ExpressionChecker {
             checkVariable(node.toStringAST().substring(1));
         } else if (node instanceof BeanReference) {
             checkBean(node.toStringAST().substring(1).replace("'", ""));
+        } else if (onRoot
+                && node instanceof CompoundExpression
+                && node.getChild(0).toStringAST().equals("result")) {
+            checkResult(node);
         }
         boolean hasOwnScope = node instanceof Selection || node instanceof Projection;
         for (int i = 0; i < node.getChildCount(); i++) {
@@ -118,6 +122,17 @@ final class ExpressionChecker {
         Map<String, Class<?>> types = scope.types();
         if (types != null && !types.containsKey(name) && !name.equals("this") && !name.equals("root")) {
             throw invalid("the variable #" + name + " is unknown", scope.advice());
+        }
+    }
+
+    /** An expression that tests types may be meant for several methods, and use only one of its chains on each. */
+    private void checkResult(SpelNode chain) {
+        String problem = ResultProperties.problemIn(chain, scope.result());
+        if (problem != null && !setting.value().contains("instanceof")) {
+            throw invalid(
+                    problem,
+                    "Read the answer inside it, as in result.body.tokens or result.data.tokens. If it is produced later,"
+                            + " have the handler set a request attribute and read that with attribute('name')");
         }
     }
 

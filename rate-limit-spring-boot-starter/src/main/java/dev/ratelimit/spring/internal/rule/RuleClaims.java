@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.rule;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.core.Claim;
+import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
@@ -20,14 +21,21 @@ public final class RuleClaims {
     private final long[] costs;
     private final List<Claim> claims;
     private final Set<WaitPermits.Holder> holders;
+    private final RunningCalls running;
 
     RuleClaims(
-            ExpressionRoot root, List<Rule> rules, long[] costs, List<Claim> claims, Set<WaitPermits.Holder> holders) {
+            ExpressionRoot root,
+            List<Rule> rules,
+            long[] costs,
+            List<Claim> claims,
+            Set<WaitPermits.Holder> holders,
+            RunningCalls running) {
         this.root = root;
         this.rules = rules;
         this.costs = costs;
         this.claims = claims;
         this.holders = holders;
+        this.running = running;
     }
 
     /** Those whom holding the call would count against. It is empty if no claim can hold the call. */
@@ -44,7 +52,7 @@ public final class RuleClaims {
         List<Claim> immediate = claims.stream()
                 .map(claim -> claim.mayWait() ? claim.withoutWaiting() : claim)
                 .toList();
-        return new RuleClaims(root, rules, costs, immediate, Set.of());
+        return new RuleClaims(root, rules, costs, immediate, Set.of(), running);
     }
 
     /**
@@ -78,7 +86,7 @@ public final class RuleClaims {
                 }
             }
         }
-        RuleResults results = new RuleClaims(root, rules, costs, capped, holders)
+        RuleResults results = new RuleClaims(root, rules, costs, capped, holders, running)
                 .withoutWaiting()
                 .tryAcquire(limiters);
         if (results.allowed()) {
@@ -88,11 +96,14 @@ public final class RuleClaims {
     }
 
     public RuleResults tryAcquire(RateLimiters limiters) {
-        return new RuleResults(root, rules, costs, limiters.tryAcquireAll(claims));
+        return resultsOf(limiters.tryAcquireAll(claims));
     }
 
     public CompletableFuture<RuleResults> tryAcquireAsync(RateLimiters limiters) {
-        return limiters.tryAcquireAllAsync(claims)
-                .thenApply(decisions -> new RuleResults(root, rules, costs, decisions));
+        return limiters.tryAcquireAllAsync(claims).thenApply(this::resultsOf);
+    }
+
+    private RuleResults resultsOf(List<Decision> decisions) {
+        return running.track(new RuleResults(root, rules, costs, decisions));
     }
 }

@@ -13,10 +13,12 @@ import org.jspecify.annotations.Nullable;
 public final class RuleEvaluator {
 
     private final UserResolver users;
+    private final RunningCalls running;
     private final boolean enabled;
 
-    public RuleEvaluator(UserResolver users, boolean enabled) {
+    public RuleEvaluator(UserResolver users, RunningCalls running, boolean enabled) {
         this.users = users;
+        this.running = running;
         this.enabled = enabled;
     }
 
@@ -68,7 +70,7 @@ public final class RuleEvaluator {
             costs[claims.size()] = cost;
             claims.add(claim);
         }
-        return claims.isEmpty() ? null : new RuleClaims(root, applied, costs, claims, holders);
+        return claims.isEmpty() ? null : new RuleClaims(root, applied, costs, claims, holders, running);
     }
 
     private static void addHolders(Set<WaitPermits.Holder> holders, Rule rule, String key, ExpressionRoot root) {

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.http;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.Keys;
@@ -19,15 +20,21 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.springframework.http.MediaType;
+import org.springframework.http.ResponseEntity;
+import org.springframework.http.codec.ServerSentEvent;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.servlet.mvc.method.annotation.SseEmitter;
+import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -134,6 +141,24 @@ class ActualCostTest {
             return chat(() -> {}, true).map(part -> new Answer(70));
         }
 
+        @GetMapping(path = "/quiet", produces = MediaType.TEXT_EVENT_STREAM_VALUE)
+        @RateLimited(value = "answers", actualCost = "result.tokens")
+        Flux<Answer> quiet() {
+            return Flux.just(new Answer(70)).concatWith(Flux.never());
+        }
+
+        @GetMapping("/entity")
+        @RateLimited(value = "answers", actualCost = "result.body.tokens")
+        ResponseEntity<Answer> entity() {
+            return ResponseEntity.ok(new Answer(3));
+        }
+
+        @GetMapping(path = "/events")
+        @RateLimited(value = "answers", actualCost = "result instanceof T(Number) ? result.tokens : result.data.tokens")
+        Flux<ServerSentEvent<Answer>> events() {
+            return Flux.just(ServerSentEvent.builder(new Answer(3)).build());
+        }
+
         @GetMapping("/both")
         @RateLimited(value = "answers", actualCost = "result.tokens")
         @RateLimited(value = "answers", cost = "10")
@@ -148,6 +173,10 @@ class ActualCostTest {
     }
 
     static class Model {
+        @RateLimited(value = "answers", actualCost = "result.tokens")
+        public Flux<Answer> stream() {
+            return Flux.just(new Answer(20)).concatWith(Flux.never());
+        }
 
         @RateLimited(value = "answers", actualCost = "result.tokens")
         public Mono<Answer> ask() {
@@ -180,6 +209,74 @@ class ActualCostTest {
                         .containsExactly(90L, 70L));
     }
 
+    @OnBothStacks
+    void streamsThatAShutdownCutsOffAreSettledWhileRedisIsStillThere(String server) {
+        String prefix = "rate-limit.redis.key-prefix=" + UUID.randomUUID();
+        UnaryOperator<App.Builder> shared = builder -> builder.store("redis")
+                .properties(prefix, "server.shutdown=immediate", "logging.level.root=off")
+                .policy(
+                        "tokens",
+                        "paths=/chat",
+                        "key=global",
+                        "limit=100",
+                        "period=1y",
+                        "cost=5",
+                        "actual-cost=attribute('tokens')")
+                .policy("answers", "key=global", "limit=100", "period=1y", "cost=5");
+        App app = shared.apply(App.with(ServletChat.class, ReactiveChat.class, Answers.class, Model.class))
+                .server(server)
+                .start();
+
+        Disposable inBackground = app.bean(Model.class).stream().subscribe();
+        try (Connection byAttribute = new Connection(app, "/chat?endless=true&tokens=50");
+                Connection byResult = new Connection(app, "/quiet");
+                app) {
+            assertThat(List.of(byAttribute.status, byResult.status)).containsOnly(200);
+        }
+
+        try (App next = shared.apply(App.with()).withoutWeb().start()) {
+            assertThat(List.of(used(next, "tokens"), used(next, "answers"))).containsExactly(50L, 90L);
+        }
+        inBackground.dispose();
+    }
+
+    static class StreamInAnEntity {
+        @RateLimited(limit = 9, period = "1m", key = "global", actualCost = "result?.body.tokens")
+        public Mono<ResponseEntity<Flux<Answer>>> ask() {
+            return Mono.empty();
+        }
+    }
+
+    static class Events {
+        @RateLimited(limit = 9, period = "1m", key = "global", refundWhen = "result.tokens == 0")
+        public Flux<ServerSentEvent<Answer>> ask() {
+            return Flux.empty();
+        }
+    }
+
+    static class Emitter {
+        @RateLimited("answers")
+        public SseEmitter ask() {
+            return new SseEmitter();
+        }
+    }
+
+    @Test
+    void anExpressionThatCanNeverReadTheResultStopsTheStart() {
+        Map.of(StreamInAnEntity.class, "Flux", Events.class, "ServerSentEvent", Emitter.class, "SseEmitter")
+                .forEach(
+                        (bean, wrapper) -> assertThatThrownBy(App.with(bean)
+                                        .withoutWeb()
+                                        .properties("logging.level.root=off")
+                                        .policy(
+                                                "answers",
+                                                "key=global",
+                                                "limit=9",
+                                                "period=1m",
+                                                "actual-cost=result.tokens")::start)
+                                .hasStackTraceContaining("'tokens' is read from a " + wrapper));
+    }
+
     @Test
     void aMethodThatFailsBecauseItsClientHasHungUpKeepsItsEstimate() {
         App app = APPS.on("tomcat");
@@ -197,10 +294,11 @@ class ActualCostTest {
 
     @OnBothStacks
     void aMethodIsSettledByItsResult(String server) {
-        Map.of("/plain", 3, "/future", 3, "/parts", 3, "/both", 13, "/loop", 30).forEach((path, expected) -> {
-            App app = APPS.on(server);
-            assertThat(app.get(path).status()).as(path).isEqualTo(200);
-            await().alias(path).until(() -> used(app, "answers") == expected);
-        });
+        Map.of("/plain", 3, "/future", 3, "/parts", 3, "/entity", 3, "/events", 3, "/both", 13, "/loop", 30)
+                .forEach((path, expected) -> {
+                    App app = APPS.on(server);
+                    assertThat(app.get(path).status()).as(path).isEqualTo(200);
+                    await().alias(path).until(() -> used(app, "answers") == expected);
+                });
     }
 }
