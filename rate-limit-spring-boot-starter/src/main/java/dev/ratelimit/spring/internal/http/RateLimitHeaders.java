@@ -8,6 +8,7 @@ import dev.ratelimit.spring.internal.rule.HeaderStyle;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.RuleResults;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -32,6 +33,7 @@ public final class RateLimitHeaders {
     public static final String NAMES = String.join(", ", RETRY_AFTER, LIMIT, REMAINING, RESET, POLICY, STATE);
 
     private final RuleFactory rules;
+    private final LimitHeaderCache limits = new LimitHeaderCache();
 
     public RateLimitHeaders(RuleFactory rules) {
         this.rules = rules;
@@ -76,18 +78,21 @@ public final class RateLimitHeaders {
             List<Decision> decisions, Predicate<Decision> statesTime, BiConsumer<String, String> headers) {
         List<Decision> listed = tightestOfEachPolicy(decisions);
         Decision tightest = null;
+        String capacity = "";
         String policies = "";
         String states = "";
         for (int i = 0; i < listed.size(); i++) {
             Decision decision = listed.get(i);
             HeaderStyle style = rules.styleOf(decision.policy());
+            String label = distinctLabel(style, listed, i);
+            LimitHeaderCache.Entry limit = limits.get(label, decision);
             if (style.families().contains(HeaderFamily.X_RATELIMIT)
                     && (tightest == null || isTighter(decision, tightest))) {
                 tightest = decision;
+                capacity = limit.capacity();
             }
             if (style.families().contains(HeaderFamily.IETF)) {
-                String label = distinctLabel(style, listed, i);
-                policies = joined(policies, policyItem(label, decision));
+                policies = joined(policies, limit.item());
                 states = joined(
                         states,
                         statesTime.test(decision) && hasTime(decision)
@@ -96,12 +101,11 @@ public final class RateLimitHeaders {
             }
         }
         if (tightest != null) {
-            headers.accept(LIMIT, Long.toString(tightest.policy().capacity()));
+            headers.accept(LIMIT, capacity);
             headers.accept(REMAINING, Long.toString(tightest.remaining()));
             if (statesTime.test(tightest) && hasTime(tightest)) {
-                headers.accept(
-                        RESET,
-                        Long.toString(tightest.resetAt().plusNanos(999_999_999).getEpochSecond()));
+                Instant reset = tightest.resetAt();
+                headers.accept(RESET, Long.toString(reset.getEpochSecond() + (reset.getNano() > 0 ? 1 : 0)));
             }
         }
         if (!policies.isEmpty()) {
@@ -129,13 +133,28 @@ public final class RateLimitHeaders {
     }
 
     private static List<Decision> tightestOfEachPolicy(List<Decision> decisions) {
-        if (decisions.size() == 1) {
+        if (!repeatsPolicy(decisions)) {
             return decisions;
         }
         Map<String, Decision> byPolicy = new LinkedHashMap<>();
         decisions.forEach(
                 decision -> byPolicy.merge(decision.policy().name(), decision, (a, b) -> isTighter(b, a) ? b : a));
         return List.copyOf(byPolicy.values());
+    }
+
+    private static boolean repeatsPolicy(List<Decision> decisions) {
+        for (int i = 1; i < decisions.size(); i++) {
+            for (int j = 0; j < i; j++) {
+                if (decisions
+                        .get(i)
+                        .policy()
+                        .name()
+                        .equals(decisions.get(j).policy().name())) {
+                    return true;
+                }
+            }
+        }
+        return false;
     }
 
     private static boolean isTighter(Decision one, Decision other) {
@@ -162,23 +181,11 @@ public final class RateLimitHeaders {
         return uses == 1 ? style.label() : style.label() + "-" + uses;
     }
 
-    /** Labels are made of letters, digits and dashes, so they need no escaping. */
-    private static String policyItem(String label, Decision decision) {
-        Policy policy = decision.policy();
-        if (isConcurrency(policy)) {
-            return '"' + label + "\";q=" + policy.limit() + ";qu=\"concurrent-requests\"";
-        }
-        Duration period = decision.period();
-        return period.toNanosPart() == 0
-                ? '"' + label + "\";q=" + policy.limit() + ";w=" + period.toSeconds()
-                : '"' + label + "\";q=" + policy.limit();
-    }
-
     /** Drafts 10 and 11 of the IETF headers call the parameters r and t. Draft 12 calls them a and w. */
     private static String stateItem(String label, Decision decision) {
         long remaining = decision.remaining();
-        long seconds =
-                secondsUp(decision.retryAfter().filter(wait -> !wait.isZero()).orElseGet(decision::resetAfter));
+        Duration wait = decision.retryAfter().orElse(Duration.ZERO);
+        long seconds = wait.isZero() ? secondsUp(decision.resetAfter()) : secondsUp(wait);
         return '"' + label + "\";r=" + remaining + ";t=" + seconds + ";a=" + remaining + ";w=" + seconds;
     }
 

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.http;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.ratelimit.spring.internal.rule.Lists;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.Variables;
 import java.util.ArrayList;
@@ -19,10 +20,12 @@ public final class RouteIndex {
 
     private final Map<Rule, Route> byRule = new LinkedHashMap<>();
     private final Node root = new Node();
+    private final Node all = new Node();
 
     public RouteIndex(List<Route> routes) {
         for (Route route : routes) {
             byRule.put(route.rule(), route);
+            all.add(route);
             route.paths().forEach(pattern -> nodeOf(pattern).addEverywhereBelow(route));
         }
     }
@@ -38,14 +41,11 @@ public final class RouteIndex {
     /** The rules whose routes match a request, in the order of the configuration. */
     public List<Rule> matching(String method, RequestPaths paths) {
         String plain = paths.plainPath();
-        Collection<Route> candidates = plain == null ? byRule.values() : candidates(plain);
-        List<Rule> rules = new ArrayList<>(2);
-        for (Route route : candidates) {
-            if (route.matches(method, paths)) {
-                rules.add(route.rule());
-            }
-        }
-        return rules;
+        Node node = plain == null ? all : deepestNode(plain);
+        List<Route> matching = Lists.filter(node.routes, route -> route.matches(method, paths));
+        return matching.size() == node.routes.size()
+                ? node.rules
+                : matching.stream().map(Route::rule).toList();
     }
 
     /** Keeps the rules that match a health probe by naming its path, and not just by a wildcard. */
@@ -74,7 +74,7 @@ public final class RouteIndex {
         return requireNonNull(byRule.get(rule)).paths();
     }
 
-    private List<Route> candidates(String path) {
+    private Node deepestNode(String path) {
         Node node = root;
         for (int slash = 0; slash >= 0 && slash < path.length() && !node.children.isEmpty(); ) {
             int next = path.indexOf('/', slash + 1);
@@ -85,7 +85,7 @@ public final class RouteIndex {
             node = child;
             slash = next;
         }
-        return node.routes;
+        return node;
     }
 
     private Node nodeOf(RoutePattern pattern) {
@@ -106,18 +106,24 @@ public final class RouteIndex {
 
         final Map<String, Node> children = new HashMap<>();
         final List<Route> routes = new ArrayList<>();
+        final List<Rule> rules = new ArrayList<>();
 
         Node child(String segment) {
             return children.computeIfAbsent(segment, absent -> {
                 Node child = new Node();
-                child.routes.addAll(routes);
+                routes.forEach(child::add);
                 return child;
             });
         }
 
+        void add(Route route) {
+            routes.add(route);
+            rules.add(route.rule());
+        }
+
         void addEverywhereBelow(Route route) {
             if (!routes.contains(route)) {
-                routes.add(route);
+                add(route);
             }
             children.values().forEach(child -> child.addEverywhereBelow(route));
         }

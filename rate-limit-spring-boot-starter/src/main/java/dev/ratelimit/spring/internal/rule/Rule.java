@@ -7,6 +7,7 @@ import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.spring.internal.rule.RuleExpression.Input;
+import java.util.EnumSet;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -34,6 +35,7 @@ public final class Rule {
     private final @Nullable RuleExpression actualCost;
     private final @Nullable RuleExpression plan;
     private final @Nullable RuleExpression exempt;
+    private final Set<Input> inputs = EnumSet.noneOf(Input.class);
 
     Rule(
             RateLimiter limiter,
@@ -71,6 +73,9 @@ public final class Rule {
         actualCost = definition.actualCost() == null
                 ? null
                 : parser.parse(definition.actualCost(), scope, ExpressionChecker.RESULT_PROPERTIES);
+        Stream.of(key, cost, when, refundWhen, actualCost)
+                .filter(Objects::nonNull)
+                .forEach(expression -> inputs.addAll(expression.inputs()));
         checkSettlement(definition, limiter.policy().algorithm());
     }
 
@@ -124,7 +129,7 @@ public final class Rule {
     }
 
     public boolean usesUser() {
-        return keyUsesUser() || expressions().anyMatch(expression -> expression.uses(Input.USER));
+        return keyUsesUser() || uses(Input.USER);
     }
 
     /** Whether the key can never be found without a user or a request. */
@@ -139,7 +144,7 @@ public final class Rule {
     }
 
     public boolean usesCaller() {
-        return keyNeedsCaller() || expressions().anyMatch(RuleExpression::usesCaller);
+        return keyNeedsCaller() || uses(Input.USER) || uses(Input.REQUEST);
     }
 
     /** Whether it needs the caller, or may exempt one whom it knows. */
@@ -148,12 +153,11 @@ public final class Rule {
     }
 
     public boolean usesVariables() {
-        return expressions().anyMatch(expression -> expression.uses(Input.VARIABLE));
+        return uses(Input.VARIABLE);
     }
 
-    private Stream<RuleExpression> expressions() {
-        return Stream.of(key, cost, when, refundWhen, actualCost, hasPlans() ? plan : null)
-                .filter(Objects::nonNull);
+    private boolean uses(Input input) {
+        return inputs.contains(input) || (hasPlans() && requireNonNull(plan).uses(input));
     }
 
     private boolean hasPlans() {
@@ -231,7 +235,7 @@ public final class Rule {
     }
 
     public boolean usesResult() {
-        return expressions().anyMatch(expression -> expression.uses(Input.RESULT));
+        return uses(Input.RESULT);
     }
 
     /** Whether its actual cost is known as soon as the method has ended, whatever happens to the request. */

@@ -58,6 +58,10 @@ final class RuleExpression {
         };
     }
 
+    Set<Input> inputs() {
+        return inputs;
+    }
+
     boolean uses(Input input) {
         return inputs.contains(input);
     }
