@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.client;
 
+import dev.ratelimit.spring.internal.http.Headers;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
@@ -62,7 +63,7 @@ final class UpstreamPause {
     }
 
     private Optional<Double> ietfReset() {
-        String items = QUOTED.matcher(String.join(",", headers.getOrEmpty("RateLimit")))
+        String items = QUOTED.matcher(String.join(",", Headers.values(headers, "RateLimit")))
                 .replaceAll("");
         return NEXT_ITEM
                 .splitAsStream(items)

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.reactive;
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.spring.internal.http.ExposedHeaders;
+import dev.ratelimit.spring.internal.http.Headers;
 import dev.ratelimit.spring.internal.http.HttpRequestView;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.Refusal;

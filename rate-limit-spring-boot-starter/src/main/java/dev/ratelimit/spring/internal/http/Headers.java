@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.reactive;
+package dev.ratelimit.spring.internal.http;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,7 +10,7 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Reads and removes headers. Spring 7 has changed the signatures of the obvious methods, so these are used instead. */
-final class Headers {
+public final class Headers {
 
     /** It takes an Object in Spring 6, and a String in 7. */
     private static final Method GET_OR_EMPTY = ClassUtils.getMethod(HttpHeaders.class, "getOrEmpty", (Class<?>[]) null);
@@ -18,20 +18,20 @@ final class Headers {
     private Headers() {}
 
     @SuppressWarnings("unchecked")
-    static List<String> values(HttpHeaders headers, String name) {
+    public static List<String> values(HttpHeaders headers, String name) {
         return headers.getFirst(name) == null
                 ? List.of()
                 : (List<String>) requireNonNull(ReflectionUtils.invokeMethod(GET_OR_EMPTY, headers, name));
     }
 
     /** All values, joined by commas, or null if there is none. */
-    static @Nullable String joined(HttpHeaders headers, String name) {
+    public static @Nullable String joined(HttpHeaders headers, String name) {
         List<String> values = values(headers, name);
         return values.isEmpty() ? null : values.size() == 1 ? values.get(0) : String.join(", ", values);
     }
 
     /** Null removes the header. */
-    static void set(HttpHeaders headers, String name, @Nullable String value) {
+    public static void set(HttpHeaders headers, String name, @Nullable String value) {
         if (value != null) {
             headers.set(name, value);
         } else if (headers.getFirst(name) != null) {
