@@ -94,7 +94,7 @@ final class ClaimResolver {
         if (policy.limit() == 0) {
             return Outcome.refusal(now, Outcome.NEVER);
         }
-        long until = Math.max(inForce.blockedUntil(), policy.unlimited() ? 0 : inForce.bannedUntil());
+        long until = inForce.refusedUntil(policy);
         if (until > now) {
             return Outcome.refusal(now, until - now);
         }

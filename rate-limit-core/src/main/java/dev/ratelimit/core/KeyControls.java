@@ -84,7 +84,7 @@ final class KeyControls {
         }
         long now = directives.now();
         InForce inForce = limits.directives.inForce(HashedKey.of(key), now);
-        return Micros.toDuration(Math.max(0, Math.max(inForce.blockedUntil(), inForce.bannedUntil()) - now));
+        return Micros.toDuration(Math.max(0, inForce.refusedUntil(limits.policy) - now));
     }
 
     void reset(PolicyLimits limits, String key) {

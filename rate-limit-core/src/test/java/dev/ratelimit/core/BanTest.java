@@ -138,6 +138,16 @@ class BanTest {
     }
 
     @Test
+    void aPolicyWithoutItsBanLetsTheBannedInButNotTheBlocked() {
+        admitted(api, "banned", 4);
+        api.block("blocked", ofHours(1));
+        limiter(policy("api", TOKEN_BUCKET, 10, ofDays(1)));
+        assertThat(api.blockedFor("banned")).isZero();
+        assertThat(Stream.of("banned", "blocked").map(key -> api.tryAcquire(key).allowed()))
+                .containsExactly(true, false);
+    }
+
+    @Test
     void aShadowReportsTheBanAndAdmits() {
         limiter(oneADay().shadow(true));
         assertThat(admitted(api, "k", 10)).isEqualTo(10);

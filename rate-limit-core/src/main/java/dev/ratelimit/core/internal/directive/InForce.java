@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.directive;
 
+import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.Quota;
 import org.jspecify.annotations.Nullable;
 
@@ -7,6 +8,11 @@ import org.jspecify.annotations.Nullable;
 public record InForce(@Nullable Quota override, @Nullable Quota overrideForAll, long blockedUntil, long bannedUntil) {
 
     static final InForce NOTHING = new InForce(null, null, 0, 0);
+
+    /** When the block or the ban ends. A ban holds only under a limit, and while the policy still has one configured. */
+    public long refusedUntil(Policy policy) {
+        return Math.max(blockedUntil, policy.unlimited() || policy.ban().isEmpty() ? 0 : bannedUntil);
+    }
 
     public boolean switchesOff() {
         return overrideForAll != null && overrideForAll.unlimited();
