@@ -138,6 +138,19 @@ class DirectiveTest {
     }
 
     @Test
+    void anOverrideAResolverAndABanAddNoCallToARequest() {
+        RateLimiters limiters = start();
+        limiters.get("api").override("k", Quota.of(1000), ofHours(1));
+        contract.set(1000);
+        long before = redis.calls("evalsha");
+        assertThat(admitted(limiters.get("api"), "k", 200) + admitted(limiters.get("paid"), "k", 200))
+                .isEqualTo(400);
+        assertThat(redis.calls("evalsha") - before)
+                .as("one for each request, and heartbeats")
+                .isBetween(400L, 500L);
+    }
+
+    @Test
     void theStoredFormatIsAsDocumented() {
         RateLimiter api = start().get("api");
         api.override("user:acme", Quota.of(5000).withBurst(50), ofHours(1));
@@ -174,13 +187,18 @@ class DirectiveTest {
         one.get("api").override("long", Quota.of(50), ofHours(1));
         one.get("api").override("cleared", Quota.of(50), ofHours(1));
         Stream.of("open", "strict").forEach(policy -> one.get(policy).block("blocked", ofHours(1)));
-        soon(() -> !two.get("strict").blockedFor("blocked").isZero());
+        admitted(one.get("api"), "banned", 10 + 40);
+        soon(() -> !two.get("strict").blockedFor("blocked").isZero()
+                && !two.get("api").blockedFor("banned").isZero());
+        bans.clear();
         one.get("api").override("short", Quota.of(50), ofSeconds(2));
         redis.kill();
         awaitDegraded(true);
 
         assertThat(limitOf(two.get("api"), "long")).isEqualTo(50);
         assertThat(two.get("open").tryAcquire("blocked").allowed()).isFalse();
+        assertThat(two.get("api").tryAcquire("banned").retryAfter().orElseThrow())
+                .isBetween(ofMinutes(59), ofHours(1));
         assertThat(two.get("open").forPlan("closed").tryAcquire("k").allowed()).isFalse();
         assertThat(two.tryAcquireAll(
                         two.get("strict").claim("k", 1), two.get("open").claim("blocked", 1)))
