@@ -86,7 +86,9 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
                 throw new InvalidRateLimitConfigurationException(
                         location,
                         "exclude-paths, methods and before-authentication do nothing without paths",
-                        properties.failedLogins() ? "Remove them" : "Add paths, such as /**, or remove them");
+                        properties.hosts() != null
+                                ? "Remove them. To choose among the calls, write for example when: \"request.method.name == 'POST'\""
+                                : properties.failedLogins() ? "Remove them" : "Add paths, such as /**, or remove them");
             }
         } else if (paths.isEmpty()) {
             throw new InvalidRateLimitConfigurationException(

@@ -138,6 +138,7 @@ class OutboundTest {
                         "algorithm=concurrency",
                         "limit=1",
                         "when=param('policy') == 'slots'")
+                .policy("writes", "hosts=127.0.0.1", "limit=0", "period=1s", "when=request.method.name == 'POST'")
                 .policy("inbound", "paths=/call", "limit=1000", "period=1s")
                 .start();
         one = start.apply("tomcat");
@@ -261,6 +262,24 @@ class OutboundTest {
     }
 
     @Test
+    void aPolicyCanChooseCallsByTheirMethod() {
+        RestClient client = one.bean(RestClient.Builder.class).build();
+        assertThat(call(one, "RestClient", uri("/?policy=writes"))).isEqualTo("ok");
+        assertThat(call(two, "WebClient", uri("/?policy=writes"))).isEqualTo("ok");
+        assertThatThrownBy(() ->
+                        client.post().uri(uri("/?policy=writes")).retrieve().toBodilessEntity())
+                .isInstanceOf(RateLimitExceededException.class);
+        assertThatThrownBy(() -> two.bean(WebClient.Builder.class)
+                        .build()
+                        .post()
+                        .uri(uri("/?policy=writes"))
+                        .retrieve()
+                        .toBodilessEntity()
+                        .block())
+                .isInstanceOf(RateLimitExceededException.class);
+    }
+
+    @Test
     void aCancelledCallGivesUpItsPlace() {
         one.limiter("paced").block(Keys.value(tenant), ofSeconds(4));
         Disposable waiting = webCall(one, uri("/")).subscribe();
@@ -343,6 +362,7 @@ class OutboundTest {
         "hosts=*, not a host name",
         "hosts=, is empty",
         "paths=/x, Keep one",
+        "methods=POST, request.method",
         "key=IP, Keep one"
     })
     void aWrongSettingStopsTheStart(String setting, String message) {
