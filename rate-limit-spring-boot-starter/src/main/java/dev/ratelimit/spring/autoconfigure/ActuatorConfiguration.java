@@ -38,7 +38,8 @@ final class ActuatorConfiguration {
         RateLimitEndpoint endpoint(RateLimiters limiters, Settings settings, ObjectProvider<TimeSource> time) {
             return new RateLimitEndpoint(
                     limiters,
-                    new TopRefusals(limiters, time.getIfAvailable(TimeSource::system), settings.properties.showKeys()));
+                    new TopRefusals(limiters, time.getIfAvailable(TimeSource::system), settings.properties.showKeys()),
+                    settings.properties.ipv6Prefix());
         }
 
         @Bean("dev.ratelimit.unknownFieldCheck")

@@ -98,7 +98,9 @@ final class Descriptions {
     static Map<String, Object> ofOverride(Policy policy, @Nullable String key, Quota quota, Duration ttl) {
         Map<String, Object> description = ofQuota(quota);
         description.put("ttl", ttl.toString());
-        if (key != null) {
+        if (policy.unlimited()) {
+            description.put("note", "This policy is switched off, so the override has no effect until it is enabled.");
+        } else if (key != null) {
             noteMissingPrefix(description, key);
         } else if (!quota.unlimited() && quota.limit() > policy.limit()) {
             description.put(

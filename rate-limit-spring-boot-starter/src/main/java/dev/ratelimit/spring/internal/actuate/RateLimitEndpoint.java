@@ -40,10 +40,12 @@ public class RateLimitEndpoint {
 
     private final RateLimiters limiters;
     private final TopRefusals refusals;
+    private final RequestFields fields;
 
-    public RateLimitEndpoint(RateLimiters limiters, TopRefusals refusals) {
+    public RateLimitEndpoint(RateLimiters limiters, TopRefusals refusals, int ipv6Prefix) {
         this.refusals = refusals;
         this.limiters = limiters;
+        fields = new RequestFields(ipv6Prefix);
     }
 
     @ReadOperation
@@ -69,8 +71,7 @@ public class RateLimitEndpoint {
             @Selector String policy, @Nullable String key, @Nullable String plan) {
         return answer(
                 policy,
-                limiter -> new WebEndpointResponse<>(
-                        Descriptions.ofClient(limiter.forPlan(plan), RequestFields.key(key))));
+                limiter -> new WebEndpointResponse<>(Descriptions.ofClient(limiter.forPlan(plan), fields.key(key))));
     }
 
     /** Boot has no fixed segment after a variable one, so {@code resource} stands for the word "top". */
@@ -84,7 +85,7 @@ public class RateLimitEndpoint {
     @DeleteOperation
     public WebEndpointResponse<Map<String, Object>> reset(@Selector String policy, @Nullable String key) {
         return answer(policy, limiter -> {
-            limiter.reset(RequestFields.key(key));
+            limiter.reset(fields.key(key));
             return new WebEndpointResponse<>(STATUS_NO_CONTENT);
         });
     }
@@ -99,7 +100,7 @@ public class RateLimitEndpoint {
             @Nullable String unlimited,
             @Nullable String ttl) {
         return answer(policy, limiter -> {
-            String onlyKey = RequestFields.keyOrAll(key, all);
+            String onlyKey = fields.keyOrAll(key, all);
             Quota quota = RequestFields.quota(limit, burst, unlimited);
             Duration duration = RequestFields.ttl(ttl);
             try {
@@ -123,7 +124,7 @@ public class RateLimitEndpoint {
             return new WebEndpointResponse<>(STATUS_NOT_FOUND);
         }
         return answer(policy, limiter -> {
-            String onlyKey = RequestFields.keyOrAll(key, all);
+            String onlyKey = fields.keyOrAll(key, all);
             if (onlyKey == null) {
                 limiter.clearOverrideAll();
             } else {

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.actuate;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Quota;
 import dev.ratelimit.spring.internal.rule.Durations;
 import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
@@ -14,15 +15,21 @@ import org.jspecify.annotations.Nullable;
  */
 final class RequestFields {
 
-    private RequestFields() {}
+    private final int ipv6Prefix;
 
-    static String key(@Nullable String key) {
+    RequestFields(int ipv6Prefix) {
+        this.ipv6Prefix = ipv6Prefix;
+    }
+
+    /** An address, as an operator copies it from a log, stands for the client that it is counted as. */
+    String key(@Nullable String key) {
         require(key != null && !key.isBlank(), "key is required, such as user:acme");
-        return requireNonNull(key);
+        return requireNonNull(key).startsWith("ip:") ? Keys.ip(Keys.nameOf(key), ipv6Prefix) : key;
     }
 
     /** Returns null for all keys. */
-    static @Nullable String keyOrAll(@Nullable String key, @Nullable String all) {
+    @Nullable
+    String keyOrAll(@Nullable String key, @Nullable String all) {
         boolean everyone = flag("all", all);
         require(everyone == (key == null), "State exactly one of key and all, as in key=user:acme or all=true");
         return everyone ? null : key(key);

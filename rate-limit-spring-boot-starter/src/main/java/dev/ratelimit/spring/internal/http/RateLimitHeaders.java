@@ -52,7 +52,11 @@ public final class RateLimitHeaders {
         Map<String, String> headers = new LinkedHashMap<>();
         Optional<Duration> wait = decisions.retryAfter();
         wait.ifPresent(duration -> headers.put(RETRY_AFTER, retryAfter(duration)));
-        describe(decisions.shown(), decision -> wait.isPresent() && refusesRetry(decision), headers::put);
+        // A block also refuses a key that has no limit to describe.
+        List<Decision> limited = decisions.shown().stream()
+                .filter(decision -> !decision.policy().unlimited())
+                .toList();
+        describe(limited, decision -> wait.isPresent() && refusesRetry(decision), headers::put);
         return headers;
     }
 

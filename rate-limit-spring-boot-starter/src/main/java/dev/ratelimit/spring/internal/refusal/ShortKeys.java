@@ -14,9 +14,12 @@ final class ShortKeys {
         return key.length() <= MAX_LENGTH ? key : key.substring(0, MAX_LENGTH) + "…" + fingerprint(key);
     }
 
-    /** Any key but a user, an address or everyone may be a secret, such as an API key. */
+    /** Any key but a user, an address or everyone (also at an outbound host) may be a secret, such as an API key. */
     static String masked(String key) {
-        return key.equals(Keys.GLOBAL) || key.startsWith("user:") || key.startsWith("ip:")
+        return key.equals(Keys.GLOBAL)
+                        || key.startsWith(Keys.GLOBAL + " at ")
+                        || key.startsWith("user:")
+                        || key.startsWith("ip:")
                 ? key
                 : (key.startsWith("value:") ? "value:" : "") + "***" + fingerprint(key);
     }

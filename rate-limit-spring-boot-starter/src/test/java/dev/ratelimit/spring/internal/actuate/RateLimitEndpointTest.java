@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import ch.qos.logback.classic.Logger;
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Overrides;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.Quota;
@@ -46,6 +47,7 @@ class RateLimitEndpointTest {
         App.Builder builder = App.with(Anything.class)
                 .properties("management.endpoints.web.exposure.include=ratelimit")
                 .policy("api", "paths=/api", "key=header('Customer')", "limit=2", "period=1d")
+                .policy("off", "limit=2", "period=1d", "enabled=false")
                 .policy("planned", "limit=2", "period=1d", "plans.pro.limit=9", "plans.staff.unlimited=true");
         for (Algorithm algorithm : List.of(LEAKY_BUCKET, FIXED_WINDOW, SLIDING_WINDOW_LOG, SLIDING_WINDOW_COUNTER)) {
             builder.policy(algorithm.toString(), "algorithm=" + algorithm, "limit=5", "period=1m");
@@ -202,10 +204,46 @@ class RateLimitEndpointTest {
         assertThat(app.get(client).body()).doesNotContain("blockedFor");
     }
 
+    @OnBothStacks
+    void aBlockedKeyWithoutALimitIsToldOnlyHowLongToWait(String server) {
+        App app = fresh(server);
+        post(app, "{'key': 'value:acme', 'unlimited': true, 'ttl': '1h'}");
+        app.limiter("api").block("value:acme", ofMinutes(15));
+        App.Response response = app.get("/api", "Customer", "acme");
+        assertThat(response.header("Retry-After")).isEqualTo("900");
+        assertThat(response.headers().toString()).doesNotContainIgnoringCase("RateLimit");
+        assertThat(response.body()).contains("\"violated-policies\":[\"api\"]");
+    }
+
+    @Test
+    void anAddressStandsForTheClientThatItIsCountedAs() {
+        App app = fresh("tomcat");
+        RateLimiter api = app.limiter("api");
+        String network = Keys.ip("2001:db8::1");
+        post(app, "{'key': 'ip:2001:DB8::1', 'limit': 5, 'ttl': '1h'}");
+        assertThat(api.tryAcquire(network).remaining()).isEqualTo(4);
+        assertThat(app.get(API + "?key=ip:2001:db8::2").body()).contains("\"remaining\":4");
+        app.send("DELETE", API + "?key=ip:2001:db8::3", "");
+        app.send("DELETE", API + "/override?key=ip:2001:db8::4", "");
+        assertThat(app.get(API + "?key=" + network).body()).contains("\"limit\":2", "\"remaining\":2");
+    }
+
+    @Test
+    void saysWhenAnOverrideIsForAPolicyThatIsSwitchedOff() {
+        for (String target : List.of("\"all\": true", "\"key\": \"user:acme\"")) {
+            String json = "{" + target + ", \"limit\": 1, \"ttl\": \"1h\"}";
+            assertThat(fresh("tomcat")
+                            .send("POST", "/actuator/ratelimit/off", json, "Content-Type", "application/json")
+                            .body())
+                    .contains("is switched off");
+        }
+    }
+
     @Test
     void saysWhenAKeyMatchesNoClient() {
         App app = fresh("tomcat");
-        for (Policy policy : app.limiters().policies()) {
+        for (Policy policy :
+                app.limiters().policies().stream().filter(on -> !on.unlimited()).toList()) {
             String path = "/actuator/ratelimit/" + policy.name();
             app.limiter(policy.name()).tryAcquire("user:acme");
             assertThat(app.get(path + "?key=acme").body()).contains("No usage is stored", "user:acme");

@@ -133,12 +133,18 @@ class RefusalReportsTest {
     @Test
     void aKeyThatMayBeASecretIsMaskedAndALongOneIsCut() {
         TopRefusals shown = new TopRefusals(limiters, time, true);
-        Stream.of("value:secret", "secret:too", "global", "user:" + "x".repeat(8000))
+        Stream.of(
+                        "value:secret",
+                        "secret:too",
+                        "global",
+                        "global at a.test:443",
+                        "value:secret at a.test:443",
+                        "user:" + "x".repeat(8000))
                 .forEach(closed::tryAcquire);
         assertThat(top.of("closed").toString())
                 .doesNotContain("secret")
-                .contains("value:***", "global", "user:xxx")
-                .hasSizeLessThan(300);
+                .contains("value:***", "global,", "global at a.test:443", "user:xxx")
+                .hasSizeLessThan(400);
         assertThat(shown.of("closed").toString()).contains("value:secret", "secret:too");
     }
 }
