@@ -13,6 +13,7 @@ import org.springframework.util.ReflectionUtils;
 public final class Headers {
 
     /** It takes an Object in Spring 6, and a String in 7. */
+    @SuppressWarnings("NullAway") // null stands for any parameters
     private static final Method GET_OR_EMPTY = ClassUtils.getMethod(HttpHeaders.class, "getOrEmpty", (Class<?>[]) null);
 
     private Headers() {}
