@@ -159,7 +159,7 @@ final class BanCounter {
                             .table()
                             .of(refusal.policy().name())
                             .inForce(HashedKey.of(offender.key()), now)
-                            .bannedUntil()
+                            .refusedUntil(refusal.policy())
                     > now;
         }
 
@@ -167,11 +167,11 @@ final class BanCounter {
             Policy policy = refusal.policy();
             long now = store.directives().now();
             long duration = Micros.of(policy.ban().orElseThrow().duration());
+            Directive.Kind kind = policy.shadow() ? Directive.Kind.SHADOW_BAN : Directive.Kind.BAN;
             synchronized (this) {
                 if (isBanned(refusal)
                         || !store.directives()
-                                .announce(Directive.of(
-                                        Directive.Kind.BAN, policy.name(), offender.key(), now + duration))) {
+                                .announce(Directive.of(kind, policy.name(), offender.key(), now + duration))) {
                     return;
                 }
             }

@@ -12,6 +12,7 @@ import dev.ratelimit.core.internal.support.HashedKey;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What an operator can do to a key or to all keys: override, block and reset. */
@@ -93,7 +94,10 @@ final class KeyControls {
         Futures.await(bans.reset(policy, key));
         try {
             // Also if no block is known here, since another instance may have made one a moment ago.
-            write(List.of(Directive.of(Kind.BLOCK, policy, key, 0), Directive.of(Kind.BAN, policy, key, 0)));
+            write(Stream.of(Kind.values())
+                    .filter(Kind::isBlock)
+                    .map(kind -> Directive.of(kind, policy, key, 0))
+                    .toList());
         } catch (RateLimiterUnavailableException e) {
             if (!blockedFor(limits, key).isZero()) {
                 throw e;

@@ -152,6 +152,8 @@ class BanTest {
         limiter(oneADay().shadow(true));
         assertThat(admitted(api, "k", 10)).isEqualTo(10);
         assertThat(bans).hasSize(1);
+        limiter(oneADay().limit(100));
+        assertThat(api.tryAcquire("k").allowed()).as("once it is enforced").isTrue();
     }
 
     @Test

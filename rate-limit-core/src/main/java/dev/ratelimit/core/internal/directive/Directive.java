@@ -32,6 +32,8 @@ public record Directive(Id id, long expiresAt, @Nullable Quota quota) {
         OVERRIDE_ALL(10_000),
         BLOCK(50_000),
         BAN(50_000),
+        /** Apart from the others, so that it does not become real when its policy stops being a shadow. */
+        SHADOW_BAN(10_000),
         /** Has the quota resolver asked again. It is carried out once, and not kept. */
         REFRESH(10_000);
 
@@ -43,7 +45,7 @@ public record Directive(Id id, long expiresAt, @Nullable Quota quota) {
         }
 
         public boolean isBlock() {
-            return this == BLOCK || this == BAN;
+            return this == BLOCK || this == BAN || this == SHADOW_BAN;
         }
 
         public IllegalStateException tooMany() {

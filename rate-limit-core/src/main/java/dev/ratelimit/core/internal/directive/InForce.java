@@ -5,13 +5,19 @@ import dev.ratelimit.core.Quota;
 import org.jspecify.annotations.Nullable;
 
 /** What the directives of a policy say about one key. The times are 0 if the key is not blocked or banned. */
-public record InForce(@Nullable Quota override, @Nullable Quota overrideForAll, long blockedUntil, long bannedUntil) {
+public record InForce(
+        @Nullable Quota override,
+        @Nullable Quota overrideForAll,
+        long blockedUntil,
+        long bannedUntil,
+        long shadowBannedUntil) {
 
-    static final InForce NOTHING = new InForce(null, null, 0, 0);
+    static final InForce NOTHING = new InForce(null, null, 0, 0, 0);
 
     /** When the block or the ban ends. A ban holds only under a limit, and while the policy still has one configured. */
     public long refusedUntil(Policy policy) {
-        return Math.max(blockedUntil, policy.unlimited() || policy.ban().isEmpty() ? 0 : bannedUntil);
+        long ban = policy.shadow() ? shadowBannedUntil : bannedUntil;
+        return Math.max(blockedUntil, policy.unlimited() || policy.ban().isEmpty() ? 0 : ban);
     }
 
     public boolean switchesOff() {

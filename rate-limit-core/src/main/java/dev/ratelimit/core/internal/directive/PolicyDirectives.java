@@ -37,13 +37,17 @@ public final class PolicyDirectives {
         }
         Directive override = find(Kind.OVERRIDE, key, now);
         Directive forAll = find(Kind.OVERRIDE_ALL, Directive.NO_KEY, now);
-        Directive block = find(Kind.BLOCK, key, now);
-        Directive ban = find(Kind.BAN, key, now);
         return new InForce(
                 override == null ? null : override.quota(),
                 forAll == null ? null : forAll.quota(),
-                block == null ? 0 : block.expiresAt(),
-                ban == null ? 0 : ban.expiresAt());
+                endOf(Kind.BLOCK, key, now),
+                endOf(Kind.BAN, key, now),
+                endOf(Kind.SHADOW_BAN, key, now));
+    }
+
+    private long endOf(Kind kind, HashedKey key, long now) {
+        Directive directive = find(kind, key, now);
+        return directive == null ? 0 : directive.expiresAt();
     }
 
     public @Nullable Directive find(Kind kind, HashedKey key, long now) {
