@@ -48,12 +48,8 @@ final class ClaimProcessor {
         CounterRequest request = claim.request();
         Outcome outcome =
                 claim.known() != null ? claim.known() : store.acquire(request.limit(), request.key(), request.cost());
-        Decision decision = new Decision(
-                claim.policy(),
-                request.limit(),
-                request.key(),
-                outcome,
-                outcome.fits() || request.limit().shadow());
+        Decision decision =
+                claim.decision(outcome, outcome.fits() || request.limit().shadow());
         decided(claim, decision);
         return decision;
     }

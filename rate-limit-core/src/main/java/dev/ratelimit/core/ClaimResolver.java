@@ -32,7 +32,7 @@ final class ClaimResolver {
         if (planned.isSameForAllKeys() || store instanceof DisabledStore) {
             Outcome known = planned.policy.unlimited() ? Outcome.UNLIMITED : null;
             return completedFuture(new ResolvedClaim(
-                    planned.policy, requestOf(claim, limitOf(claim, planned), operation), known, false));
+                    planned.policy, requestOf(claim, limitOf(claim, planned), operation), known, false, false));
         }
         long now = store.directives().now();
         boolean asksResolver = planned.policy.quotaResolver().isPresent();
@@ -60,11 +60,13 @@ final class ClaimResolver {
             boolean counts = counted.policy.limit() > 0 && !counted.policy.unlimited();
             Limit charged = limitOf(claim, counted).withCalendar(limit.calendar());
             return new ResolvedClaim(
-                    policy, requestOf(claim, charged, operation), counts ? null : Outcome.UNLIMITED, false);
+                    policy, requestOf(claim, charged, operation), counts ? null : Outcome.UNLIMITED, false, false);
         }
         boolean bannable = policy.ban().isPresent() && applied == own && claim.waits && !answer.isFallback();
+        boolean provisional =
+                !answer.isKnown() && policy.source() != QuotaSource.OVERRIDE && inForce.refusedUntil(policy) <= now;
         return new ResolvedClaim(
-                policy, requestOf(claim, limit, operation), knownOutcome(policy, inForce, now), bannable);
+                policy, requestOf(claim, limit, operation), knownOutcome(policy, inForce, now), bannable, provisional);
     }
 
     private static PolicyLimits ownLimits(PolicyLimits planned, InForce inForce, Answer answer) {

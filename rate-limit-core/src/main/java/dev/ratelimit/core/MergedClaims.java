@@ -74,7 +74,8 @@ final class MergedClaims {
                 lower.policy(),
                 new CounterRequest(limit, one.request().key(), cost),
                 one.known(),
-                one.bannable() && other.bannable());
+                one.bannable() && other.bannable(),
+                one.provisional() || other.provisional());
     }
 
     /** Runs the operation for the claims that need a counter. */
@@ -91,8 +92,7 @@ final class MergedClaims {
             ResolvedClaim claim = merged.get(i);
             Outcome outcome =
                     claim.known() != null ? claim.known() : refusedOutright ? Outcome.UNLIMITED : counted.next();
-            ofMerged[i] = new Decision(
-                    claim.policy(), claim.request().limit(), claim.request().key(), outcome, allowed);
+            ofMerged[i] = claim.decision(outcome, allowed);
             listener.accept(claim, ofMerged[i]);
         }
         Decision[] ofClaims = new Decision[mergedIndexOfClaim.length];

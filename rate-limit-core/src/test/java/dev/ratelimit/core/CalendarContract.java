@@ -122,7 +122,7 @@ public abstract class CalendarContract {
         contract = null;
         limiter(withContracts(monthly(10))); // another resolver, so no answer is known, as after a restart
         goTo("2027-02-02T00:00:00Z");
-        assertThat(limiter.tryAcquire("k").retryAfter()).contains(ofDays(13));
+        assertThat(limiter.tryAcquire("k")).returns(false, Decision::allowed).returns(ofDays(13), Decision::resetAfter);
 
         limiter.override("k", Quota.of(11).withAnchor(THE_15TH.minusDays(10)), ofDays(5));
         goTo("2027-02-06T00:00:00Z");
@@ -152,7 +152,9 @@ public abstract class CalendarContract {
         assertThat(limiter.tryAcquire("silent").retryAfter()).contains(ofDays(13));
         contract = null;
         limiter(withContracts(monthly(10)));
-        assertThat(limiter.tryAcquire("late").retryAfter()).contains(ofDays(13));
+        assertThat(limiter.tryAcquire("late"))
+                .returns(false, Decision::allowed)
+                .returns(ofDays(13), Decision::resetAfter);
     }
 
     @Test

@@ -15,6 +15,7 @@ import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.time.zone.ZoneOffsetTransition;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -171,6 +172,9 @@ final class CalendarScenario implements QuotaResolver {
     private void check(Decision decision, long cost) {
         Window window = model.windowAt(terms(), now());
         Duration left = Duration.between(now(), window.end);
+        if (quotas().findAny().isEmpty()) {
+            left = Collections.min(List.of(left, Duration.ofSeconds(5)));
+        }
         assertThat(List.of(decision.remaining(), decision.resetAt(), decision.retryAfter()))
                 .as(this::toString)
                 .containsExactly(

@@ -109,6 +109,27 @@ class QuotaResolverTest {
     }
 
     @Test
+    void aRefusalUnderALimitThatOnlyStandsInAsksForARetrySoon() {
+        api.tryAcquire("known", 50);
+        database = (policy, key) -> {
+            throw new IllegalStateException("no database");
+        };
+        api.refreshQuota("known");
+        api.tryAcquire("new", 20);
+        api.override("overridden", Quota.of(1), ofDays(2));
+        api.tryAcquire("overridden");
+        api.block("blocked", ofDays(1));
+
+        assertThat(List.of(
+                        api.tryAcquire("new"),
+                        api.tryAcquire("new", 30),
+                        api.tryAcquireAsync("new").join()))
+                .allSatisfy(refusal -> assertThat(refusal.retryAfter()).contains(ofSeconds(5)));
+        assertThat(List.of("known", "overridden", "blocked"))
+                .allSatisfy(key -> assertThat(api.tryAcquire(key).retryAfter()).contains(ofDays(1)));
+    }
+
+    @Test
     void aHangingResolverDelaysRequestsOnlyOnceAndItsLateAnswersAreKept() {
         Semaphore answers = new Semaphore(0);
         database = answeringAfter(answers, 70);

@@ -42,6 +42,20 @@ public record Outcome(
         return new Outcome(fits, remaining, retryAfter, resetAfter, delay, now, chargedAt, charged, position, other);
     }
 
+    public Outcome withRetryWithin(long most) {
+        return new Outcome(
+                fits,
+                remaining,
+                Math.min(retryAfter, most),
+                resetAfter,
+                delay,
+                now,
+                chargedAt,
+                charged,
+                position,
+                receipt);
+    }
+
     public Charge charge() {
         return new Charge(
                 charged, chargedAt, chargedAt + delay, position != null ? position : Charge.Position.first(charged));
