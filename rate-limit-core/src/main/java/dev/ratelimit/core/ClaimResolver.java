@@ -12,18 +12,29 @@ import dev.ratelimit.core.internal.store.DisabledStore;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
 import dev.ratelimit.core.internal.support.HashedKey;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the limit that applies to a claim's key: an override, else the resolver's answer, else the plan or the policy. */
 final class ClaimResolver {
 
+    private static final int BYTES_PER_KEY_LIMIT = 1024;
+    private static final int MAX_REMEMBERED_KEY = 64;
+
     private final Store store;
     private final QuotaCache quotas;
 
-    ClaimResolver(Store store, QuotaCache quotas) {
+    /** Finding a key's limit costs several times as much as deciding, so the results are kept until there are too many. */
+    private final Map<PlannedKey, KeyLimit> remembered = new ConcurrentHashMap<>();
+
+    private final long maxRemembered;
+
+    ClaimResolver(Store store, QuotaCache quotas, long maxSize) {
         this.store = store;
         this.quotas = quotas;
+        maxRemembered = maxSize / BYTES_PER_KEY_LIMIT;
     }
 
     /** The future is complete unless a quota resolver has to be asked, and it never fails. */
@@ -34,22 +45,59 @@ final class ClaimResolver {
             return completedFuture(new ResolvedClaim(
                     planned.policy, requestOf(claim, limitOf(claim, planned), operation), known, false, false));
         }
+        // The version is read first, so that a change during the lookup makes the result outdated.
+        long version = planned.directives.version();
+        boolean dependsOnKey = planned.policy.quotaResolver().isPresent() || planned.directives.namesKeys();
+        PlannedKey id = new PlannedKey(planned, dependsOnKey ? claim.key : "");
+        boolean remembers = operation != Operation.CHARGE && id.key().length() <= MAX_REMEMBERED_KEY;
+        KeyLimit known = remembers ? remembered.get(id) : null;
+        if (known != null && known.version() == version && !quotas.isDue(known.answer())) {
+            long changesAt = known.inForce().changesAt();
+            long now = changesAt == Long.MAX_VALUE && known.applied().policy.limit() > 0
+                    ? 0
+                    : store.directives().now();
+            if (now < changesAt) {
+                return completedFuture(resolve(claim, operation, known, now));
+            }
+        }
         long now = store.directives().now();
-        boolean asksResolver = planned.policy.quotaResolver().isPresent();
-        HashedKey key = asksResolver || planned.directives.namesKeys() ? HashedKey.of(claim.key) : Directive.NO_KEY;
-        InForce inForce = planned.directives.inForce(key, now);
-        boolean answerMatters = asksResolver
-                && !inForce.switchesOff()
-                && (operation == Operation.CHARGE || inForce.blockedUntil() <= now);
-        return answerMatters
-                ? quotas.answerFor(planned.base.policy, claim.key, key)
-                        .thenApply(answer -> resolve(claim, operation, inForce, answer, now))
-                : completedFuture(resolve(claim, operation, inForce, Answer.NOTHING_SPECIAL, now));
+        return lookUp(claim, operation, dependsOnKey ? HashedKey.of(claim.key) : Directive.NO_KEY, version, now)
+                .thenApply(found -> {
+                    if (remembers) {
+                        remember(id, found);
+                    }
+                    return resolve(claim, operation, found, now);
+                });
     }
 
-    private static ResolvedClaim resolve(Claim claim, Operation operation, InForce inForce, Answer answer, long now) {
-        PolicyLimits own = ownLimits(claim.limits, inForce, answer);
-        PolicyLimits applied = underOverrideForAll(own, inForce, answer);
+    private CompletableFuture<KeyLimit> lookUp(
+            Claim claim, Operation operation, HashedKey key, long version, long now) {
+        PolicyLimits planned = claim.limits;
+        InForce inForce = planned.directives.inForce(key, now);
+        boolean answerMatters = planned.policy.quotaResolver().isPresent()
+                && !inForce.switchesOff()
+                && (operation == Operation.CHARGE || inForce.blockedUntil() <= now);
+        CompletableFuture<Answer> asked = answerMatters
+                ? quotas.answerFor(planned.base.policy, claim.key, key)
+                : completedFuture(Answer.NOTHING_SPECIAL);
+        return asked.thenApply(answer -> {
+            PolicyLimits own = ownLimits(planned, inForce, answer);
+            return new KeyLimit(version, inForce, answer, own, underOverrideForAll(own, inForce, answer));
+        });
+    }
+
+    private void remember(PlannedKey id, KeyLimit found) {
+        if (remembered.size() >= maxRemembered) {
+            remembered.clear();
+        }
+        remembered.put(id, found);
+    }
+
+    private static ResolvedClaim resolve(Claim claim, Operation operation, KeyLimit found, long now) {
+        InForce inForce = found.inForce();
+        Answer answer = found.answer();
+        PolicyLimits own = found.own();
+        PolicyLimits applied = found.applied();
         Policy policy = applied.policy;
         Limit limit = answer.isKnown()
                 ? limitOf(claim, applied)
@@ -111,4 +159,9 @@ final class ClaimResolver {
         long cost = operation == Operation.CHARGE ? Math.min(claim.cost, limit.maxCharge()) : claim.cost;
         return new CounterRequest(limit, claim.key, cost);
     }
+
+    private record PlannedKey(PolicyLimits planned, String key) {}
+
+    /** What applies to a key, before and after the override for all keys, as of a version of the directives. */
+    private record KeyLimit(long version, InForce inForce, Answer answer, PolicyLimits own, PolicyLimits applied) {}
 }

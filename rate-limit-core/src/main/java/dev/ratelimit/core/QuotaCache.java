@@ -58,10 +58,14 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
         if (entry == null || entry.outdated()) {
             return ask(policy, key, customer, entry);
         }
-        if (time.epochMicros() >= entry.refreshAt()) {
+        if (isDue(entry.answer())) {
             var unused = ask(policy, key, customer, entry);
         }
         return completedFuture(entry.answer());
+    }
+
+    boolean isDue(Answer answer) {
+        return answer.refreshAt() != Long.MAX_VALUE && time.epochMicros() >= answer.refreshAt();
     }
 
     private @Nullable Entry entryOf(Policy policy, Customer customer) {
@@ -84,7 +88,7 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
             return answer;
         }
         QuotaResolver resolver = policy.quotaResolver().orElseThrow();
-        Answer fallback = old == null ? Answer.UNKNOWN : new Answer(old.answer().quota(), true, true);
+        Answer fallback = old == null ? Answer.UNKNOWN : new Answer(old.answer().quota(), true, true, 0);
         Runnable onOverdue = () -> {
             logFailure(policy, "took more than a second", null);
             answer.complete(fallback);
@@ -93,10 +97,11 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
             if (failure != null) {
                 logFailure(policy, "failed", Futures.unwrap(failure));
             }
-            Answer result = failure == null ? found : fallback;
+
             long refreshAt =
                     time.epochMicros() + (failure == null ? refreshMicros : Math.min(RETRY_MICROS, refreshMicros));
-            finish(customer, answer, new Entry(resolver, result, refreshAt, false));
+            Answer result = (failure == null ? found : fallback).until(refreshAt);
+            finish(customer, answer, new Entry(resolver, result, false));
             answer.complete(result);
         });
         return answer;
@@ -115,7 +120,7 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
         } catch (IllegalArgumentException outOfRange) {
             throw new InvalidQuotaException(outOfRange);
         }
-        return new Answer(quota, true, false);
+        return new Answer(quota, true, false, 0);
     }
 
     /** A call that {@link #refresh} has disowned may have read the old data, so its answer is not kept. */
@@ -164,8 +169,7 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
         Stream.of(quotas, nulls)
                 .forEach(cache -> cache.asMap()
                         .computeIfPresent(
-                                customer,
-                                (same, entry) -> new Entry(entry.resolver(), entry.answer(), entry.refreshAt(), true)));
+                                customer, (same, entry) -> new Entry(entry.resolver(), entry.answer(), true)));
     }
 
     @Override
@@ -178,11 +182,16 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
      *
      * @param isKnown whether the resolver has answered for this key, now or earlier
      * @param isFallback whether its latest call failed or took too long
+     * @param refreshAt when the resolver is to be asked again
      */
-    record Answer(@Nullable Quota quota, boolean isKnown, boolean isFallback) {
+    record Answer(@Nullable Quota quota, boolean isKnown, boolean isFallback, long refreshAt) {
 
-        static final Answer NOTHING_SPECIAL = new Answer(null, true, false);
-        static final Answer UNKNOWN = new Answer(null, false, true);
+        static final Answer NOTHING_SPECIAL = new Answer(null, true, false, Long.MAX_VALUE);
+        static final Answer UNKNOWN = new Answer(null, false, true, 0);
+
+        Answer until(long time) {
+            return new Answer(quota, isKnown, isFallback, isKnown ? time : 0);
+        }
     }
 
     private static final class InvalidQuotaException extends RuntimeException {
@@ -197,5 +206,5 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
     private record Customer(String policy, HashedKey key) {}
 
     /** An outdated entry is only a fallback: the next request waits for a new answer. */
-    private record Entry(QuotaResolver resolver, Answer answer, long refreshAt, boolean outdated) {}
+    private record Entry(QuotaResolver resolver, Answer answer, boolean outdated) {}
 }

@@ -24,12 +24,12 @@ public final class RateLimiters implements AutoCloseable {
     private final KeyControls controls;
     private final Map<String, PolicySlot> policies = new ConcurrentSkipListMap<>();
 
-    private RateLimiters(Store store, QuotaCache quotas) {
+    private RateLimiters(Store store, QuotaCache quotas, long maxSize) {
         this.store = store;
         this.quotas = quotas;
         store.directives().table().onRefresh(quotas);
         bans = new BanCounter(store);
-        processor = new ClaimProcessor(store, new ClaimResolver(store, quotas), bans);
+        processor = new ClaimProcessor(store, new ClaimResolver(store, quotas, maxSize), bans);
         controls = new KeyControls(store, bans);
     }
 
@@ -227,7 +227,7 @@ public final class RateLimiters implements AutoCloseable {
         /** Builds the limiters, which must be closed after use. */
         public RateLimiters build() {
             RateLimiters limiters = new RateLimiters(
-                    store.create(timeSource, maxSize), new QuotaCache(timeSource, quotaRefresh, maxSize));
+                    store.create(timeSource, maxSize), new QuotaCache(timeSource, quotaRefresh, maxSize), maxSize);
             policies.values().forEach(limiters::update);
             return limiters;
         }

@@ -43,6 +43,7 @@ public final class DirectiveTable {
         Directive.Id id = directive.id();
         if (id.kind() == Kind.REFRESH) {
             Optional.ofNullable(refreshListener).ifPresent(listener -> listener.refresh(id.policy(), id.key()));
+            of(id.policy()).changed();
             return;
         }
         PolicyDirectives directives = of(id.policy());
@@ -53,7 +54,7 @@ public final class DirectiveTable {
             } else {
                 directives.of(id.kind()).remove(id.key());
             }
-            directives.updateSize();
+            directives.changed();
         }
     }
 
@@ -97,6 +98,7 @@ public final class DirectiveTable {
     /** Has every cached quota resolved again, because some requests for that may have been missed. */
     public void refreshAll() {
         Optional.ofNullable(refreshListener).ifPresent(RefreshListener::refreshAll);
+        byPolicy.values().forEach(PolicyDirectives::changed);
     }
 
     /** Drops the directives that have expired. */

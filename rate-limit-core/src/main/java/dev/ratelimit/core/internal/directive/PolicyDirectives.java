@@ -6,6 +6,7 @@ import dev.ratelimit.core.internal.directive.Directive.Kind;
 import dev.ratelimit.core.internal.support.HashedKey;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -15,11 +16,19 @@ public final class PolicyDirectives {
 
     private final Map<Kind, Map<HashedKey, Directive>> byKind = new EnumMap<>(Kind.class);
 
-    /** A field of its own, since every decision reads it. */
+    /** These are fields of their own, since decisions read them. */
     private volatile int size;
+
+    private volatile boolean namesKeys;
+    private volatile long version;
 
     PolicyDirectives() {
         Stream.of(Kind.values()).forEach(kind -> byKind.put(kind, new ConcurrentHashMap<>()));
+    }
+
+    /** It changes after every directive, so what was worked out before can be known to be current. */
+    public long version() {
+        return version;
     }
 
     public boolean isEmpty() {
@@ -28,7 +37,7 @@ public final class PolicyDirectives {
 
     /** Whether any directive is for a single key. If none is, a key need not be hashed to look it up. */
     public boolean namesKeys() {
-        return size > of(Kind.OVERRIDE_ALL).size();
+        return namesKeys;
     }
 
     public InForce inForce(HashedKey key, long now) {
@@ -37,16 +46,26 @@ public final class PolicyDirectives {
         }
         Directive override = find(Kind.OVERRIDE, key, now);
         Directive forAll = find(Kind.OVERRIDE_ALL, Directive.NO_KEY, now);
-        return new InForce(
-                override == null ? null : override.quota(),
-                forAll == null ? null : forAll.quota(),
-                endOf(Kind.BLOCK, key, now),
-                endOf(Kind.BAN, key, now),
-                endOf(Kind.SHADOW_BAN, key, now));
+        Directive block = find(Kind.BLOCK, key, now);
+        Directive ban = find(Kind.BAN, key, now);
+        Directive shadowBan = find(Kind.SHADOW_BAN, key, now);
+        long changesAt = Stream.of(override, forAll, block, ban, shadowBan)
+                .filter(Objects::nonNull)
+                .mapToLong(Directive::expiresAt)
+                .min()
+                .orElse(Long.MAX_VALUE);
+        return changesAt == Long.MAX_VALUE
+                ? InForce.NOTHING
+                : new InForce(
+                        override == null ? null : override.quota(),
+                        forAll == null ? null : forAll.quota(),
+                        endOf(block),
+                        endOf(ban),
+                        endOf(shadowBan),
+                        changesAt);
     }
 
-    private long endOf(Kind kind, HashedKey key, long now) {
-        Directive directive = find(kind, key, now);
+    private static long endOf(@Nullable Directive directive) {
         return directive == null ? 0 : directive.expiresAt();
     }
 
@@ -65,7 +84,9 @@ public final class PolicyDirectives {
         return requireNonNull(byKind.get(kind));
     }
 
-    void updateSize() {
+    synchronized void changed() {
         size = byKind.values().stream().mapToInt(Map::size).sum();
+        namesKeys = size > of(Kind.OVERRIDE_ALL).size();
+        version = version + 1;
     }
 }

@@ -22,8 +22,9 @@ public final class KeyDigest {
     }
 
     private static byte[] bytesOf(String key) {
-        if (key.codePoints().noneMatch(point -> Character.getType(point) == Character.SURROGATE)) {
-            return key.getBytes(StandardCharsets.UTF_8);
+        byte[] utf8 = key.getBytes(StandardCharsets.UTF_8);
+        if (new String(utf8, StandardCharsets.UTF_8).equals(key)) {
+            return utf8;
         }
         ByteBuffer chars = ByteBuffer.allocate(1 + 2 * key.length()).put((byte) 0xff); // a byte that UTF-8 never uses
         chars.asCharBuffer().put(key);
