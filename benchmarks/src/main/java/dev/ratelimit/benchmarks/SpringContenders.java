@@ -18,15 +18,19 @@ import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
 import org.springframework.context.annotation.AnnotationConfigRegistry;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.HttpHandler;
+import org.springframework.http.server.reactive.HttpHandlerDecoratorFactory;
 import org.springframework.mock.env.MockEnvironment;
 import org.springframework.mock.http.server.reactive.MockServerHttpRequest;
+import org.springframework.mock.http.server.reactive.MockServerHttpResponse;
 import org.springframework.mock.web.MockHttpServletRequest;
 import org.springframework.mock.web.MockHttpServletResponse;
 import org.springframework.mock.web.MockServletContext;
-import org.springframework.mock.web.server.MockServerWebExchange;
 import org.springframework.util.Assert;
 import org.springframework.web.context.support.AnnotationConfigWebApplicationContext;
 import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.adapter.WebHttpHandlerBuilder;
 import reactor.core.publisher.Mono;
 
 /** Our filters and the annotation, called in this process on Spring's mock requests, with the local store. */
@@ -78,17 +82,24 @@ final class SpringContenders {
         AnnotationConfigReactiveWebApplicationContext context = new AnnotationConfigReactiveWebApplicationContext();
         start(context, 1, 1, keys);
         boolean limited = !name.equals(NONE);
-        WebFilter filter = limited
-                ? context.getBean("dev.ratelimit.filter", WebFilter.class)
-                : (exchange, chain) -> chain.filter(exchange);
+        WebHttpHandlerBuilder builder = WebHttpHandlerBuilder.webHandler(exchange -> {
+            exchange.getResponse().setStatusCode(HttpStatus.NO_CONTENT);
+            return Mono.empty();
+        });
+        if (limited) {
+            builder.httpHandlerDecorator(context.getBean(HttpHandlerDecoratorFactory.class)::apply)
+                    .filter(context.getBean("dev.ratelimit.filter", WebFilter.class));
+        }
+        HttpHandler handler = builder.build();
         return new Contender(
                 key -> {
-                    MockServerWebExchange exchange = MockServerWebExchange.from(MockServerHttpRequest.get("/api/r0/x")
-                            .remoteAddress(new InetSocketAddress(Contender.address(key), 4711)));
-                    filter.filter(exchange, passed -> passed.getResponse().setComplete())
-                            .block();
-                    return exchange.getResponse().getStatusCode() == null
-                            && exchange.getResponse().getHeaders().containsHeader(HEADER) == limited;
+                    MockServerHttpRequest request = MockServerHttpRequest.get("/api/r0/x")
+                            .remoteAddress(new InetSocketAddress(Contender.address(key), 4711))
+                            .build();
+                    MockServerHttpResponse response = new MockServerHttpResponse();
+                    handler.handle(request, response).block();
+                    return HttpStatus.NO_CONTENT.equals(response.getStatusCode())
+                            && response.getHeaders().containsHeader(HEADER) == limited;
                 },
                 context);
     }
