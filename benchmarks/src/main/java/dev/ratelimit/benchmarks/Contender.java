@@ -10,6 +10,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import org.springframework.util.Assert;
 
 /** A limiter with one budget for each key. Both ways of asking it say whether the call went the intended way. */
 record Contender(Predicate<String> limiter, Function<String, CompletionStage<Boolean>> async, AutoCloseable resources) {
@@ -66,7 +67,7 @@ record Contender(Predicate<String> limiter, Function<String, CompletionStage<Boo
 
     /** Uses up the limit of 1 that the first key has, and from then on intends a refusal. */
     Contender spent() {
-        limiter.test(key(0));
+        Assert.state(limiter.test(key(0)), "A new client was refused");
         return new Contender(limiter.negate(), resources);
     }
 }

@@ -74,8 +74,8 @@ final class SpringContenders {
                         throw new IllegalStateException(e);
                     }
                     return response.getStatus() == 204 && response.containsHeader(HEADER) == limited;
-                },
-                context);
+},
+expecting(limited && !name.equals(FIXED_HEADERS) ? keys * policies : 0, context));
     }
 
     static Contender webFlux(String name, int keys) {
@@ -87,7 +87,7 @@ final class SpringContenders {
             return Mono.empty();
         });
         if (limited) {
-            builder.httpHandlerDecorator(context.getBean(HttpHandlerDecoratorFactory.class)::apply)
+            builder.httpHandlerDecorator(context.getBean(HttpHandlerDecoratorFactory.class))
                     .filter(context.getBean("dev.ratelimit.filter", WebFilter.class));
         }
         HttpHandler handler = builder.build();
@@ -100,8 +100,8 @@ final class SpringContenders {
                     handler.handle(request, response).block();
                     return HttpStatus.NO_CONTENT.equals(response.getStatusCode())
                             && response.getHeaders().containsHeader(HEADER) == limited;
-                },
-                context);
+},
+expecting(limited ? keys : 0, context));
     }
 
     static Contender mono(String name, int keys) {
@@ -110,12 +110,16 @@ final class SpringContenders {
         start(context, 0, 0, keys);
         boolean limited = !name.equals(NONE);
         Service service = limited ? context.getBean(Service.class) : new Service();
-        RateLimiters limiters = context.getBean(RateLimiters.class);
-        return new Contender(key -> key.equals(service.echo(key).block()), () -> {
-            Assert.state(!limited || limiters.status().keys() == keys, "The annotation did not count each key");
-            context.close();
-        });
-    }
+        return new Contender(key -> key.equals(service.echo(key).block()), expecting(limited ? keys : 0, context));
+}
+
+/** Checks at the end that the limiter has kept the clients and the policies apart. */
+private static AutoCloseable expecting(int counters, ConfigurableApplicationContext context) {
+return () -> {
+Assert.state(context.getBean(RateLimiters.class).status().keys() >= counters, "There are too few counters");
+context.close();
+};
+}
 
     static class Service {
         @RateLimited(limitString = "${limit}", period = "365d", key = "#key")
