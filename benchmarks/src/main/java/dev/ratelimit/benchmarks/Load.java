@@ -17,13 +17,14 @@ import org.springframework.util.Assert;
 /** Asks a contender about random keys, as fast as it answers. Every answer is checked. */
 final class Load {
     private static final String WRONG_PATH = "The benchmark measured the wrong path";
+    private static final long LONGEST_NANOS = TimeUnit.MINUTES.toNanos(5);
 
     private final Contender contender;
     private final String[] keys;
     private final Mode mode;
     private final int callers;
     private final ExecutorService threads;
-    private final Histogram latencies = new SynchronizedHistogram(2);
+    private final Histogram latencies = new SynchronizedHistogram(LONGEST_NANOS, 2);
     private volatile boolean running;
     private volatile boolean failed;
 
@@ -91,7 +92,7 @@ final class Load {
     }
 
     private long callAndTime() {
-        Histogram own = new Histogram(2);
+        Histogram own = new Histogram(LONGEST_NANOS, 2);
         while (running) {
             long start = System.nanoTime();
             check(contender.limiter().test(randomKey()));

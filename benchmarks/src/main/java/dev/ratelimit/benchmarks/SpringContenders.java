@@ -74,8 +74,8 @@ final class SpringContenders {
                         throw new IllegalStateException(e);
                     }
                     return response.getStatus() == 204 && response.containsHeader(HEADER) == limited;
-},
-expecting(limited && !name.equals(FIXED_HEADERS) ? keys * policies : 0, context));
+                },
+                expecting(limited && !name.equals(FIXED_HEADERS) ? keys * policies : 0, context));
     }
 
     static Contender webFlux(String name, int keys) {
@@ -100,8 +100,8 @@ expecting(limited && !name.equals(FIXED_HEADERS) ? keys * policies : 0, context)
                     handler.handle(request, response).block();
                     return HttpStatus.NO_CONTENT.equals(response.getStatusCode())
                             && response.getHeaders().containsHeader(HEADER) == limited;
-},
-expecting(limited ? keys : 0, context));
+                },
+                expecting(limited ? keys : 0, context));
     }
 
     static Contender mono(String name, int keys) {
@@ -111,15 +111,15 @@ expecting(limited ? keys : 0, context));
         boolean limited = !name.equals(NONE);
         Service service = limited ? context.getBean(Service.class) : new Service();
         return new Contender(key -> key.equals(service.echo(key).block()), expecting(limited ? keys : 0, context));
-}
+    }
 
-/** Checks at the end that the limiter has kept the clients and the policies apart. */
-private static AutoCloseable expecting(int counters, ConfigurableApplicationContext context) {
-return () -> {
-Assert.state(context.getBean(RateLimiters.class).status().keys() >= counters, "There are too few counters");
-context.close();
-};
-}
+    /** Checks at the end that the limiter has kept the clients and the policies apart. */
+    private static AutoCloseable expecting(int counters, ConfigurableApplicationContext context) {
+        return () -> {
+            Assert.state(context.getBean(RateLimiters.class).status().keys() >= counters, "There are too few counters");
+            context.close();
+        };
+    }
 
     static class Service {
         @RateLimited(limitString = "${limit}", period = "365d", key = "#key")
