@@ -35,6 +35,7 @@ import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.ApplicationEventPublisher;
+import org.springframework.context.SmartLifecycle;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
@@ -140,6 +141,16 @@ public final class RateLimitAutoConfiguration {
     @Bean("dev.ratelimit.runningCalls")
     RunningCalls runningCalls() {
         return new RunningCalls();
+    }
+
+    @Bean("dev.ratelimit.settleRequests")
+    SmartLifecycle settleRequests(RunningCalls running) {
+        return running.settleRequests();
+    }
+
+    @Bean("dev.ratelimit.settleTheRest")
+    SmartLifecycle settleTheRest(RunningCalls running) {
+        return running.settleTheRest();
     }
 
     @Bean("dev.ratelimit.evaluator")

@@ -25,7 +25,7 @@ public final class CallCompletion {
     private final ReentrantLock lock = new ReentrantLock();
 
     private boolean methodRuns;
-    private boolean endsWithMethod;
+    private volatile boolean endsWithMethod;
     private volatile @Nullable Object result;
     private @Nullable Throwable exception;
     private boolean hasOwnException;
@@ -86,6 +86,10 @@ public final class CallCompletion {
     /** Whether the end of the response has nothing left to do, so that a long one need not keep this call. */
     public boolean isDone() {
         return IntStream.range(0, rules.size()).noneMatch(i -> finalCosts[i] == OPEN);
+    }
+
+    boolean endsWithMethod() {
+        return endsWithMethod;
     }
 
     boolean settles() {

@@ -3,15 +3,19 @@ package dev.ratelimit.spring.internal.rule;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import java.util.Collections;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.springframework.context.SmartLifecycle;
 
 /**
  * The calls whose cost is not settled yet. A shutdown settles them at what they have used so far, because the server may
  * report their end only after the store has closed.
  */
-public final class RunningCalls implements SmartLifecycle {
+public final class RunningCalls {
 
-    /** After the web server and the executors have stopped, and before the Redis store does. */
+    /** After the graceful wait, and before the server stops and discards its requests with their attributes. */
+    private static final int JUST_BEFORE_THE_SERVER = SmartLifecycle.DEFAULT_PHASE - 1536;
+
+    /** After the executors have stopped, and before the Redis store does. */
     private static final int JUST_BEFORE_THE_STORE = 2;
 
     /** Weak, since a call that is abandoned never reports its end. */
@@ -20,8 +24,6 @@ public final class RunningCalls implements SmartLifecycle {
             .executor(Runnable::run)
             .<CallCompletion, Boolean>build()
             .asMap());
-
-    private volatile boolean running;
 
     RuleResults track(RuleResults results) {
         CallCompletion call = results.completion();
@@ -32,24 +34,44 @@ public final class RunningCalls implements SmartLifecycle {
         return results;
     }
 
-    @Override
-    public void start() {
-        running = true;
+    public SmartLifecycle settleRequests() {
+        return new SettleOnStop(JUST_BEFORE_THE_SERVER, call -> !call.endsWithMethod());
     }
 
-    @Override
-    public void stop() {
-        running = false;
-        calls.forEach(call -> call.methodCancelled(true));
+    public SmartLifecycle settleTheRest() {
+        return new SettleOnStop(JUST_BEFORE_THE_STORE, call -> true);
     }
 
-    @Override
-    public boolean isRunning() {
-        return running;
-    }
+    private final class SettleOnStop implements SmartLifecycle {
 
-    @Override
-    public int getPhase() {
-        return JUST_BEFORE_THE_STORE;
+        private final int phase;
+        private final Predicate<CallCompletion> which;
+        private volatile boolean running;
+
+        SettleOnStop(int phase, Predicate<CallCompletion> which) {
+            this.phase = phase;
+            this.which = which;
+        }
+
+        @Override
+        public void start() {
+            running = true;
+        }
+
+        @Override
+        public void stop() {
+            running = false;
+            calls.stream().filter(which).forEach(call -> call.methodCancelled(true));
+        }
+
+        @Override
+        public boolean isRunning() {
+            return running;
+        }
+
+        @Override
+        public int getPhase() {
+            return phase;
+        }
     }
 }

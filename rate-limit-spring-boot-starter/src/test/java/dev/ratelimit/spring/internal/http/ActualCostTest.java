@@ -24,6 +24,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.springframework.http.MediaType;
@@ -75,6 +76,10 @@ class ActualCostTest {
     @RestController
     @OnServlet
     static class ServletChat {
+        @GetMapping(path = "/hangs", produces = MediaType.TEXT_EVENT_STREAM_VALUE)
+        Flux<String> hangs(HttpServletRequest request) {
+            return chat(request, "20", false).concatWith(Flux.never());
+        }
 
         @GetMapping("/download")
         @RateLimited(value = "answers", actualCost = "exception == null ? 50 : 0")
@@ -96,6 +101,10 @@ class ActualCostTest {
     @RestController
     @OnWebFlux
     static class ReactiveChat {
+        @GetMapping(path = "/hangs", produces = MediaType.TEXT_EVENT_STREAM_VALUE)
+        Flux<String> hangs(ServerWebExchange exchange) {
+            return chat(exchange, "20", false).concatWith(Flux.never());
+        }
 
         @GetMapping(path = "/chat", produces = MediaType.TEXT_EVENT_STREAM_VALUE)
         Flux<String> chat(
@@ -213,10 +222,14 @@ class ActualCostTest {
     void streamsThatAShutdownCutsOffAreSettledWhileRedisIsStillThere(String server) {
         String prefix = "rate-limit.redis.key-prefix=" + UUID.randomUUID();
         UnaryOperator<App.Builder> shared = builder -> builder.store("redis")
-                .properties(prefix, "server.shutdown=immediate", "logging.level.root=off")
+                .properties(
+                        prefix,
+                        "server.shutdown=graceful",
+                        "spring.lifecycle.timeout-per-shutdown-phase=200ms",
+                        "logging.level.root=off")
                 .policy(
                         "tokens",
-                        "paths=/chat",
+                        "paths=/hangs",
                         "key=global",
                         "limit=100",
                         "period=1y",
@@ -228,14 +241,14 @@ class ActualCostTest {
                 .start();
 
         Disposable inBackground = app.bean(Model.class).stream().subscribe();
-        try (Connection byAttribute = new Connection(app, "/chat?endless=true&tokens=50");
-                Connection byResult = new Connection(app, "/quiet");
-                app) {
-            assertThat(List.of(byAttribute.status, byResult.status)).containsOnly(200);
-        }
+        List<Connection> open = Stream.of("/quiet", "/hangs", "/hangs", "/hangs", "/hangs")
+                .map(path -> new Connection(app, path))
+                .toList();
+        app.close();
+        open.forEach(Connection::close);
 
         try (App next = shared.apply(App.with()).withoutWeb().start()) {
-            assertThat(List.of(used(next, "tokens"), used(next, "answers"))).containsExactly(50L, 90L);
+            assertThat(List.of(used(next, "tokens"), used(next, "answers"))).containsExactly(80L, 90L);
         }
         inBackground.dispose();
     }
