@@ -12,29 +12,20 @@ import dev.ratelimit.core.internal.store.DisabledStore;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
 import dev.ratelimit.core.internal.support.HashedKey;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the limit that applies to a claim's key: an override, else the resolver's answer, else the plan or the policy. */
 final class ClaimResolver {
 
-    private static final int BYTES_PER_KEY_LIMIT = 1024;
-    private static final int MAX_REMEMBERED_KEY = 64;
-
     private final Store store;
     private final QuotaCache quotas;
-
-    /** Finding a key's limit costs several times as much as deciding, so the results are kept until there are too many. */
-    private final Map<PlannedKey, KeyLimit> remembered = new ConcurrentHashMap<>();
-
-    private final long maxRemembered;
+    private final KeyLimitCache remembered;
 
     ClaimResolver(Store store, QuotaCache quotas, long maxSize) {
         this.store = store;
         this.quotas = quotas;
-        maxRemembered = maxSize / BYTES_PER_KEY_LIMIT;
+        remembered = new KeyLimitCache(maxSize);
     }
 
     /** The future is complete unless a quota resolver has to be asked, and it never fails. */
@@ -48,58 +39,57 @@ final class ClaimResolver {
         // The version is read first, so that a change during the lookup makes the result outdated.
         long version = planned.directives.version();
         boolean dependsOnKey = planned.policy.quotaResolver().isPresent() || planned.directives.namesKeys();
-        PlannedKey id = new PlannedKey(planned, dependsOnKey ? claim.key : "");
-        boolean remembers = operation != Operation.CHARGE && id.key().length() <= MAX_REMEMBERED_KEY;
-        KeyLimit known = remembers ? remembered.get(id) : null;
-        if (known != null && known.version() == version && !quotas.isDue(known.answer())) {
-            long changesAt = known.inForce().changesAt();
-            long now = changesAt == Long.MAX_VALUE && known.applied().policy.limit() > 0
+        String key = dependsOnKey ? claim.key : "";
+        KeyLimit known = operation == Operation.CHARGE ? null : remembered.get(planned, key);
+        if (known != null && known.version() == version && !quotas.isDue(known.refreshAt())) {
+            // Reading the clock costs as much as deciding, so it is left out where no time matters.
+            long now = known.changesAt() == Long.MAX_VALUE
+                            && known.applied().policy.limit() > 0
                     ? 0
                     : store.directives().now();
-            if (now < changesAt) {
+            if (now < known.changesAt()) {
                 return completedFuture(resolve(claim, operation, known, now));
             }
         }
         long now = store.directives().now();
-        return lookUp(claim, operation, dependsOnKey ? HashedKey.of(claim.key) : Directive.NO_KEY, version, now)
-                .thenApply(found -> {
-                    if (remembers) {
-                        remember(id, found);
-                    }
-                    return resolve(claim, operation, found, now);
-                });
-    }
-
-    private CompletableFuture<KeyLimit> lookUp(
-            Claim claim, Operation operation, HashedKey key, long version, long now) {
-        PolicyLimits planned = claim.limits;
-        InForce inForce = planned.directives.inForce(key, now);
+        HashedKey hashed = dependsOnKey ? HashedKey.of(key) : Directive.NO_KEY;
+        InForce inForce = planned.directives.inForce(hashed, now);
         boolean answerMatters = planned.policy.quotaResolver().isPresent()
                 && !inForce.switchesOff()
                 && (operation == Operation.CHARGE || inForce.blockedUntil() <= now);
         CompletableFuture<Answer> asked = answerMatters
-                ? quotas.answerFor(planned.base.policy, claim.key, key)
+                ? quotas.answerFor(planned.base.policy, key, hashed)
                 : completedFuture(Answer.NOTHING_SPECIAL);
         return asked.thenApply(answer -> {
-            PolicyLimits own = ownLimits(planned, inForce, answer);
-            return new KeyLimit(version, inForce, answer, own, underOverrideForAll(own, inForce, answer));
+            KeyLimit found = limitOf(planned, key, version, inForce, answer);
+            if (operation != Operation.CHARGE) {
+                remembered.put(found);
+            }
+            return resolve(claim, operation, found, now);
         });
     }
 
-    private void remember(PlannedKey id, KeyLimit found) {
-        if (remembered.size() >= maxRemembered) {
-            remembered.clear();
-        }
-        remembered.put(id, found);
+    private static KeyLimit limitOf(PolicyLimits planned, String key, long version, InForce inForce, Answer answer) {
+        PolicyLimits own = ownLimits(planned, inForce, answer);
+        PolicyLimits applied = underOverrideForAll(own, inForce, answer);
+        return new KeyLimit(
+                planned,
+                key,
+                own,
+                applied,
+                inForce.refusedUntil(applied.policy),
+                answer.isKnown(),
+                answer.isFallback(),
+                version,
+                inForce.changesAt(),
+                answer.refreshAt());
     }
 
     private static ResolvedClaim resolve(Claim claim, Operation operation, KeyLimit found, long now) {
-        InForce inForce = found.inForce();
-        Answer answer = found.answer();
         PolicyLimits own = found.own();
         PolicyLimits applied = found.applied();
         Policy policy = applied.policy;
-        Limit limit = answer.isKnown()
+        Limit limit = found.isKnown()
                 ? limitOf(claim, applied)
                 : limitOf(claim, applied).asProvisional();
         if (operation == Operation.CHARGE) {
@@ -110,11 +100,15 @@ final class ClaimResolver {
             return new ResolvedClaim(
                     policy, requestOf(claim, charged, operation), counts ? null : Outcome.UNLIMITED, false, false);
         }
-        boolean bannable = policy.ban().isPresent() && applied == own && claim.waits && !answer.isFallback();
+        boolean bannable = policy.ban().isPresent() && applied == own && claim.waits && !found.isFallback();
         boolean provisional =
-                !answer.isKnown() && policy.source() != QuotaSource.OVERRIDE && inForce.refusedUntil(policy) <= now;
+                !found.isKnown() && policy.source() != QuotaSource.OVERRIDE && found.refusedUntil() <= now;
         return new ResolvedClaim(
-                policy, requestOf(claim, limit, operation), knownOutcome(policy, inForce, now), bannable, provisional);
+                policy,
+                requestOf(claim, limit, operation),
+                knownOutcome(policy, found.refusedUntil(), now),
+                bannable,
+                provisional);
     }
 
     private static PolicyLimits ownLimits(PolicyLimits planned, InForce inForce, Answer answer) {
@@ -140,11 +134,11 @@ final class ClaimResolver {
         return own.under(lower.withCalendarOf(answer.quota()), QuotaSource.OVERRIDE);
     }
 
-    private static @Nullable Outcome knownOutcome(Policy policy, InForce inForce, long now) {
+    private static @Nullable Outcome knownOutcome(Policy policy, long until, long now) {
         if (policy.limit() == 0) {
             return Outcome.refusal(now, Outcome.NEVER);
         }
-        long until = inForce.refusedUntil(policy);
+
         if (until > now) {
             return Outcome.refusal(now, until - now);
         }
@@ -159,9 +153,4 @@ final class ClaimResolver {
         long cost = operation == Operation.CHARGE ? Math.min(claim.cost, limit.maxCharge()) : claim.cost;
         return new CounterRequest(limit, claim.key, cost);
     }
-
-    private record PlannedKey(PolicyLimits planned, String key) {}
-
-    /** What applies to a key, before and after the override for all keys, as of a version of the directives. */
-    private record KeyLimit(long version, InForce inForce, Answer answer, PolicyLimits own, PolicyLimits applied) {}
 }

@@ -58,14 +58,14 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
         if (entry == null || entry.outdated()) {
             return ask(policy, key, customer, entry);
         }
-        if (isDue(entry.answer())) {
+        if (isDue(entry.answer().refreshAt())) {
             var unused = ask(policy, key, customer, entry);
         }
         return completedFuture(entry.answer());
     }
 
-    boolean isDue(Answer answer) {
-        return answer.refreshAt() != Long.MAX_VALUE && time.epochMicros() >= answer.refreshAt();
+    boolean isDue(long refreshAt) {
+        return refreshAt != Long.MAX_VALUE && time.epochMicros() >= refreshAt;
     }
 
     private @Nullable Entry entryOf(Policy policy, Customer customer) {
