@@ -100,5 +100,5 @@ check_blocking() {
   expect "calls that block an event loop" "$(grep -A 15 'Blocked in' "$work/app.log" | head -n 2000)" ""
   curl -s "$url/sleep"
   expect "a call that is meant to" "$(cat "$work/app.log")" "*Blocked in java.lang.Thread.sleep*"
-  expected_warnings+='|Redis|lettuce'
+  expected_warnings+='|Redis|lettuce|Event loop shut down' # Lettuce's timers for the failed connections outlive it
 }
