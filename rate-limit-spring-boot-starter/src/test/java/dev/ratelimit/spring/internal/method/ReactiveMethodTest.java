@@ -5,6 +5,7 @@ import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofNanos;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Keys;
@@ -16,6 +17,7 @@ import dev.ratelimit.spring.support.OnBothStacks;
 import dev.ratelimit.spring.support.Secured;
 import dev.ratelimit.spring.support.SharedApps;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.junit.jupiter.api.AutoClose;
@@ -30,6 +32,7 @@ import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Role;
 import org.springframework.http.HttpStatus;
+import org.springframework.jms.annotation.JmsListener;
 import org.springframework.security.authentication.TestingAuthenticationToken;
 import org.springframework.security.core.context.ReactiveSecurityContextHolder;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -86,6 +89,12 @@ class ReactiveMethodTest {
         @RateLimited(limit = 1, period = "1m", key = "global", refundWhen = "status == 502")
         public Mono<String> wasted() {
             return Mono.just("ok");
+        }
+
+        @JmsListener(destination = "unused")
+        @RateLimited(limit = 1, period = "100ms", key = "global")
+        public Mono<Integer> onMessage() {
+            return Mono.just(calls.incrementAndGet());
         }
 
         int takeCalls() {
@@ -191,6 +200,20 @@ class ReactiveMethodTest {
 
         assertThat(results).hasSize(4);
         assertThat(ofNanos(System.nanoTime() - start)).isGreaterThanOrEqualTo(ofMillis(300));
+    }
+
+    @Test
+    void aListenerWaitsOnItsContainersThreadInsteadOfBeingRefused() {
+        AtomicInteger refusals = new AtomicInteger();
+        app.limiters().onDecision(decision -> refusals.addAndGet(decision.allowed() ? 0 : 1));
+        service.onMessage().block();
+
+        CompletableFuture<Mono<Integer>> second = CompletableFuture.supplyAsync(service::onMessage);
+        await().until(() -> refusals.get() > 0);
+        assertThat(second).isNotDone();
+        app.time().advance(ofMillis(100));
+
+        assertThat(second.join().block()).isEqualTo(2);
     }
 
     @Test

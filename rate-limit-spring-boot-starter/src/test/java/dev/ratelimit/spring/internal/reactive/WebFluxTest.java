@@ -35,6 +35,7 @@ import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
+import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.reactive.function.server.RouterFunction;
@@ -227,6 +228,33 @@ class WebFluxTest {
     void aRefusalFromCodeInAFunctionalRouteIsA429() {
         assertThat(app.statuses(1, "/route")).containsExactly(200);
         assertThat(app.get("/route").header("RateLimit-Policy")).startsWith("\"coded\"");
+    }
+
+    @RestController
+    public interface Greeting {
+        @GetMapping("/greeting")
+        @RateLimited(limit = 1, period = "1m", key = "#name")
+        String greet(@RequestParam String name);
+    }
+
+    static class Greeter implements Greeting {
+        @Override
+        public String greet(String name) {
+            return "Hello " + name;
+        }
+    }
+
+    @Test
+    void aPlainHandlerMayBeProxiedByItsInterface() {
+        try (App own = App.with(Greeter.class)
+                .server("netty")
+                .properties("spring.aop.proxy-target-class=false")
+                .start()) {
+            assertThat(own.get("/greeting?name=ann").body()).isEqualTo("Hello ann");
+            assertThat(own.get("/greeting?name=ann").status()).isEqualTo(429);
+            assertThat(own.get("/greeting?name=bob").header("X-RateLimit-Remaining"))
+                    .isEqualTo("0");
+        }
     }
 
     @Test
