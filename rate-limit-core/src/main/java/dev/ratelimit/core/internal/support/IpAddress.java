@@ -63,7 +63,7 @@ public record IpAddress(long high, long low) {
         }
     }
 
-    private static IpAddress of(InetAddress address) {
+    public static IpAddress of(InetAddress address) {
         ByteBuffer bytes = ByteBuffer.wrap(address.getAddress());
         return bytes.remaining() == 4 ? v4(bytes.getInt()) : new IpAddress(bytes.getLong(), bytes.getLong());
     }

@@ -39,7 +39,7 @@ public final class PathRoutes {
         if (health.contains(paths) && mayBeProbe(stage, request)) {
             rules = routes.naming(health, rules, paths);
         }
-        return new Match(request.uncharged(rules), routes.variables(paths));
+        return new Match(request.uncharged(rules), routes, paths);
     }
 
     /** A browser's preflight has no credentials and no body. One that has either could be doing real work. */
@@ -63,5 +63,15 @@ public final class PathRoutes {
     public record Table(RouteIndex first, RouteIndex afterAuthentication) {}
 
     /** The rules whose routes match a request, and its path variables. */
-    public record Match(List<Rule> rules, Variables variables) {}
+    public record Match(List<Rule> rules, RouteIndex routes, RequestPaths paths) implements Variables {
+        @Override
+        public @Nullable Object get(Rule rule, String name) {
+            return routes.variable(rule, name, paths);
+        }
+
+        @Override
+        public boolean arePathVariables() {
+            return true;
+        }
+    }
 }

@@ -5,6 +5,7 @@ import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.spring.internal.rule.HeaderFamily;
 import dev.ratelimit.spring.internal.rule.HeaderStyle;
+import dev.ratelimit.spring.internal.rule.Lists;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.RuleResults;
 import java.time.Duration;
@@ -53,9 +54,8 @@ public final class RateLimitHeaders {
         Optional<Duration> wait = decisions.retryAfter();
         wait.ifPresent(duration -> headers.put(RETRY_AFTER, retryAfter(duration)));
         // A block also refuses a key that has no limit to describe.
-        List<Decision> limited = decisions.shown().stream()
-                .filter(decision -> !decision.policy().unlimited())
-                .toList();
+        List<Decision> limited =
+                Lists.filter(decisions.shown(), decision -> !decision.policy().unlimited());
         describe(limited, decision -> wait.isPresent() && refusesRetry(decision), headers::put);
         return headers;
     }
@@ -148,12 +148,9 @@ public final class RateLimitHeaders {
 
     private static boolean repeatsPolicy(List<Decision> decisions) {
         for (int i = 1; i < decisions.size(); i++) {
+            String name = decisions.get(i).policy().name();
             for (int j = 0; j < i; j++) {
-                if (decisions
-                        .get(i)
-                        .policy()
-                        .name()
-                        .equals(decisions.get(j).policy().name())) {
+                if (name.equals(decisions.get(j).policy().name())) {
                     return true;
                 }
             }

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.spring.internal.rule.Lists;
 import dev.ratelimit.spring.internal.rule.Rule;
-import dev.ratelimit.spring.internal.rule.Variables;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -56,18 +55,9 @@ public final class RouteIndex {
                 .toList();
     }
 
-    public Variables variables(RequestPaths paths) {
-        return new Variables() {
-            @Override
-            public @Nullable Object get(Rule rule, String name) {
-                return paths.variable(patternsOf(rule), name);
-            }
-
-            @Override
-            public boolean arePathVariables() {
-                return true;
-            }
-        };
+    @Nullable
+    String variable(Rule rule, String name, RequestPaths paths) {
+        return paths.variable(patternsOf(rule), name);
     }
 
     private List<RoutePattern> patternsOf(Rule rule) {

@@ -39,10 +39,9 @@ final class ConnectionPeer {
         if (!(socket instanceof InetSocketAddress internet)) {
             return null;
         }
-        return IpAddress.parse(
-                internet.isUnresolved()
-                        ? internet.getHostString()
-                        : internet.getAddress().getHostAddress());
+        return internet.isUnresolved()
+                ? IpAddress.parse(internet.getHostString())
+                : IpAddress.of(internet.getAddress());
     }
 
     private static final class Netty {

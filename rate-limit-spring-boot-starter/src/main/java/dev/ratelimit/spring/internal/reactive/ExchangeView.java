@@ -22,7 +22,6 @@ import java.security.Principal;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
@@ -40,7 +39,6 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
 
     private static final String ATTRIBUTE = ExchangeView.class.getName();
 
-    private final ServerHttpRequest received;
     private final ServerHttpResponse response;
     private final ReactiveAddressResolver.Arrival arrival;
     private final Refreshable<RateLimitHeaders> limits;
@@ -52,7 +50,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     ExchangeView(ServerHttpRequest request, ServerHttpResponse response, ExchangeObserver observer) {
         super(new RequestState(), observer.addresses(), observer.arguments());
         this.request = request;
-        received = request;
+
         this.response = response;
         arrival = observer.resolver().capture(request);
         limits = observer.limits();
@@ -139,11 +137,6 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     @Override
     public boolean addressIsProxy() {
         return arrival.addressIsProxy();
-    }
-
-    @Override
-    public @Nullable Executor currentEventLoop() {
-        return EventLoops.current(received);
     }
 
     /** The user has to be awaited, which {@link #user} does. */

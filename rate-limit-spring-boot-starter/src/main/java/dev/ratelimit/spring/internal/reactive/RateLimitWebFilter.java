@@ -44,8 +44,7 @@ public record RateLimitWebFilter(
         PathRoutes.Match match = routes.match(stage, view);
         return match == null
                 ? Mono.empty()
-                : callers.find(view)
-                        .flatMap(caller -> enforcer.enforce(match.rules(), caller, match.variables(), view::accept));
+                : callers.find(view).flatMap(caller -> enforcer.enforce(match.rules(), caller, match, view::accept));
     }
 
     private Mono<Void> answer(ServerWebExchange exchange, ExchangeView view, Throwable thrown) {

@@ -8,11 +8,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
@@ -80,7 +78,7 @@ public final class ReactiveEnforcer {
             decided.accept(Futures.await(stored));
             return Mono.empty();
         }
-        Scheduler resume = currentScheduler(caller.request());
+        Scheduler resume = Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic();
         Mono<RuleResults> answer = stored.isDone()
                 ? Mono.just(Futures.await(stored))
                 : Mono.fromFuture(stored, true).publishOn(resume);
@@ -93,15 +91,6 @@ public final class ReactiveEnforcer {
                         stored.thenAccept(RuleResults::abandon);
                     }
                 });
-    }
-
-    /** Where a call goes on after a wait. On its own event loop, its response needs no further change of thread. */
-    private static Scheduler currentScheduler(@Nullable RequestView request) {
-        Executor eventLoop = request == null ? null : request.currentEventLoop();
-        if (eventLoop != null) {
-            return Schedulers.fromExecutor(eventLoop);
-        }
-        return Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic();
     }
 
     private static Mono<RuleResults> hold(RuleResults results, Scheduler resume) {

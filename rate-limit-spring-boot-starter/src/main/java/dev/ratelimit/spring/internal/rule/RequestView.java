@@ -2,7 +2,6 @@ package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.internal.support.IpAddress;
 import java.security.Principal;
-import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** What rules can read of the request that a call belongs to. It has no servlet type, as an application may have none. */
@@ -46,11 +45,6 @@ public interface RequestView {
 
     /** What keeps the request to one version of the configuration. Work that has outlived its request has none. */
     default @Nullable VersionPin pin() {
-        return null;
-    }
-
-    /** The event loop that serves the request, if that is the current thread. */
-    default @Nullable Executor currentEventLoop() {
         return null;
     }
 

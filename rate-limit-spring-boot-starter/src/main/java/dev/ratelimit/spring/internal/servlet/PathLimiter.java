@@ -23,7 +23,7 @@ public record PathLimiter(
         }
         HttpRequestView view = views.of(request, response, state);
         PathRoutes.Match match = routes.match(stage, view);
-        RuleClaims claims = match == null ? null : evaluator.evaluate(match.rules(), view, match.variables());
+        RuleClaims claims = match == null ? null : evaluator.evaluate(match.rules(), view, match);
         if (claims != null) {
             view.accept(enforcer.enforce(claims));
         }

@@ -72,11 +72,6 @@ class WebFluxTest {
             return Mono.just("ok");
         }
 
-        @GetMapping("/thread")
-        Mono<String> thread() {
-            return Mono.just(Thread.currentThread().getName());
-        }
-
         @PostMapping("/batch")
         @ResponseStatus(HttpStatus.CREATED)
         @RateLimited(
@@ -128,7 +123,6 @@ class WebFluxTest {
             .policy("held", "paths=/held/**", "key=global", "limit=1", "period=1h", "max-wait=1h")
             .policy("crowd", "paths=/crowd", "key=global", "limit=1", "period=1m", "max-wait=10d")
             .policy("slow", "key=global", "limit=1", "period=1h", "max-wait=1h")
-            .policy("thread", "paths=/thread", "limit=9", "period=1h")
             .policy("coded", "limit=1", "period=1h")
             .policy("everything", "paths=/**", "when=header('Everything') != null", "limit=1", "period=1h")
             .policy(
@@ -216,12 +210,6 @@ class WebFluxTest {
                 .isLessThan(Schedulers.DEFAULT_POOL_SIZE + 20);
         requests.dispose();
         await().until(() -> permits.waiting() == 0);
-    }
-
-    @Test
-    void afterRedisHasAnsweredARequestGoesOnOnItsEventLoop() {
-        assertThat(Stream.generate(() -> app.get("/thread").body()).limit(3))
-                .allMatch(thread -> thread.contains("-http-"));
     }
 
     @Test
