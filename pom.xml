@@ -21,9 +21,9 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-31T00:00:00Z</project.build.outputTimestamp>
     <spring-boot.version>4.2.0</spring-boot.version>
-    <!-- The tests mostly start applications and wait for servers, so two JVMs without the optimising compiler are quickest. -->
+    <!-- Many tests wait for servers, so two JVMs share them. -->
     <forkCount>2</forkCount>
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx2g</argLine>
+    <argLine>-XX:+UseParallelGC -Xmx2g</argLine>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
   </properties>
 

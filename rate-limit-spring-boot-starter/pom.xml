@@ -13,6 +13,8 @@
 
   <properties>
     <module.name>dev.ratelimit.spring</module.name>
+    <!-- These tests mostly start applications, which is quickest without the optimising compiler. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx2g</argLine>
     <springdoc.version>3.2.0</springdoc.version>
   </properties>
 

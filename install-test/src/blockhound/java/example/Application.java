@@ -1,9 +1,11 @@
 package example;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.core.QuotaResolver;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.ReactiveRateLimitResponder;
 import java.nio.charset.StandardCharsets;
+import java.util.concurrent.locks.LockSupport;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.context.annotation.Bean;
@@ -28,6 +30,15 @@ public class Application {
         BlockHound.install(builder ->
                 builder.blockingMethodCallback(method -> new Error("Blocked in " + method).printStackTrace()));
         SpringApplication.run(Application.class, args);
+    }
+
+    /** It blocks, as a database would. */
+    @Bean
+    QuotaResolver contracts() {
+        return (policy, key) -> {
+            LockSupport.parkNanos(1_000_000);
+            return null;
+        };
     }
 
     @Bean

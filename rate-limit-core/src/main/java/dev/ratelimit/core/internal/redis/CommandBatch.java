@@ -111,7 +111,7 @@ final class CommandBatch {
                                     report.detached() ? instance + "-" + report.sequence() : instance)
                             : oneKeyOnly || adjustment instanceof Adjustment.LeaseChange
                                     ? counter
-                                    : format.newRefund(step.key());
+                                    : format.newRefund(step.key(), instance);
                 }
             }
         }

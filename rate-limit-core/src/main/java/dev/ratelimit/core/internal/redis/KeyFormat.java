@@ -4,10 +4,12 @@ import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.support.HashedKey;
 import java.nio.charset.StandardCharsets;
-import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** The names of the Redis keys, in format version 1. The part in braces chooses the Cluster slot. */
 record KeyFormat(String prefix) {
+
+    private static final AtomicLong REFUNDS = new AtomicLong();
 
     byte[] counter(Limit limit, HashedKey key) {
         return bytes(prefix + ":v1:{" + key.group() + "}:" + limit.policy() + ":" + tagOf(limit.algorithm()) + ":"
@@ -28,8 +30,8 @@ record KeyFormat(String prefix) {
     }
 
     /** A new name for the key that marks one refund as done. */
-    byte[] newRefund(HashedKey key) {
-        return internal(key.group(), "_refund:" + UUID.randomUUID());
+    byte[] newRefund(HashedKey key, String instance) {
+        return internal(key.group(), "_refund:" + instance + "/" + REFUNDS.incrementAndGet());
     }
 
     byte[] instances() {

@@ -1,5 +1,7 @@
 package dev.ratelimit.spring.internal.reactive;
 
+import static java.util.Map.entry;
+
 import java.util.List;
 import java.util.Map;
 import reactor.blockhound.BlockHound;
@@ -12,20 +14,21 @@ import reactor.blockhound.integration.BlockHoundIntegration;
 public final class RateLimitBlockHoundIntegration implements BlockHoundIntegration {
 
     /** Methods by class, within {@code dev.ratelimit}. */
-    static final Map<String, List<String>> SHORT_LOCKS = Map.of(
-            "core.internal.store.CounterEntry", List.of("lock"),
-            "core.internal.store.CounterCacheManager", List.of("load", "locked"),
-            "core.internal.redis.CommandBatcher", List.of("submit", "roundTripEnded"),
-            "core.internal.distributed.ShardCircuitBreaker", List.of("callFailed", "probeSucceeded"),
-            "core.internal.support.ContinuationExecutor", List.of("execute"),
-            "core.internal.support.SystemScheduler", List.of("schedule"),
-            "spring.internal.refusal.RefusalEvents", List.of("publish"));
+    static final Map<String, List<String>> SHORT_LOCKS = Map.ofEntries(
+            entry("core.PolicyLimits", List.of("under")),
+            entry("core.QuotaCache", List.of("answerFor", "refresh")),
+            entry("core.internal.store.CounterEntry", List.of("lock")),
+            entry("core.internal.store.CounterCacheManager", List.of("load", "locked")),
+            entry("core.internal.redis.CommandBatcher", List.of("submit", "roundTripEnded")),
+            entry("core.internal.distributed.ShardCircuitBreaker", List.of("callFailed", "probeSucceeded")),
+            entry("core.internal.support.ContinuationExecutor", List.of("execute")),
+            entry("core.internal.support.SystemScheduler", List.of("schedule")),
+            entry("spring.internal.client.OutboundLimiter", List.of("callOf")),
+            entry("spring.internal.refusal.RefusalEvents", List.of("decided", "publish")));
 
     @Override
     public void applyTo(BlockHound.Builder builder) {
         SHORT_LOCKS.forEach((type, methods) ->
                 methods.forEach(method -> builder.allowBlockingCallsInside("dev.ratelimit." + type, method)));
-        // A random UUID reads /dev/urandom, which never makes its reader wait.
-        builder.allowBlockingCallsInside("dev.ratelimit.core.internal.redis.KeyFormat", "newRefund");
     }
 }
