@@ -1,17 +1,12 @@
 package dev.ratelimit.spring.internal.http;
 
 import dev.ratelimit.core.RateLimitExceededException;
-import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.spring.internal.rule.Lists;
-import java.lang.reflect.UndeclaredThrowableException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutionException;
-import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 
 /**
@@ -43,19 +38,6 @@ public record Refusal(HttpStatus status, Map<String, String> headers, List<Strin
     /** An earlier stage may have written a reset time, which must not stay if the refusal has none. */
     private static final List<String> CONTENT_HEADERS_AND_RESET =
             Lists.concat(CONTENT_HEADERS, List.of(RateLimitHeaders.RESET));
-
-    /** Returns the limiter's own exception, which a future or a proxy may have wrapped, or null for any other. */
-    public static @Nullable RuntimeException exceptionIn(@Nullable Throwable thrown) {
-        if (thrown instanceof RateLimitExceededException || thrown instanceof RateLimiterUnavailableException) {
-            return (RuntimeException) thrown;
-        }
-        // An application that wraps a refusal in an exception of its own wants to answer it itself.
-        return thrown instanceof CompletionException
-                        || thrown instanceof ExecutionException
-                        || thrown instanceof UndeclaredThrowableException
-                ? exceptionIn(thrown.getCause())
-                : null;
-    }
 
     /** Makes the refusal part of what the request's response shows. */
     public static Refusal of(RuntimeException exception, RequestDecisions decisions, RateLimitHeaders limits) {

@@ -3,7 +3,7 @@ package dev.ratelimit.spring.internal.reactive;
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.spring.ReactiveRateLimitResponder;
 import dev.ratelimit.spring.internal.http.ProblemBodies;
-import dev.ratelimit.spring.internal.http.Refusal;
+import dev.ratelimit.spring.internal.http.WrappedRefusals;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
@@ -15,7 +15,7 @@ public record ReactiveRefusalWriter(
 
     /** Returns the limiter's own exception, or null for any other or if it is too late to answer. */
     static @Nullable RuntimeException refusalIn(Throwable thrown, ServerWebExchange exchange) {
-        return exchange.getResponse().isCommitted() ? null : Refusal.exceptionIn(thrown);
+        return exchange.getResponse().isCommitted() ? null : WrappedRefusals.find(thrown);
     }
 
     Mono<Void> write(ServerWebExchange exchange, ExchangeView view, RuntimeException refusal) {

@@ -6,6 +6,7 @@ import dev.ratelimit.spring.internal.http.ProblemBodies;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.Refusal;
 import dev.ratelimit.spring.internal.http.RequestState;
+import dev.ratelimit.spring.internal.http.WrappedRefusals;
 import dev.ratelimit.spring.internal.rule.Refreshable;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -35,7 +36,7 @@ public final class RefusalWriter {
 
     /** Returns the limiter's own exception, which a future or a servlet may have wrapped, or null for any other. */
     static @Nullable RuntimeException refusalIn(Throwable thrown) {
-        return Refusal.exceptionIn(RequestStates.unwrap(thrown));
+        return WrappedRefusals.find(RequestStates.unwrap(thrown));
     }
 
     void write(HttpServletRequest request, HttpServletResponse response, RuntimeException refusal) throws IOException {
