@@ -10,6 +10,7 @@ import dev.ratelimit.spring.internal.http.Stage;
 import dev.ratelimit.spring.internal.method.MethodRules;
 import dev.ratelimit.spring.internal.method.ReactiveMethodLimiter;
 import dev.ratelimit.spring.internal.reactive.ExchangeObserver;
+import dev.ratelimit.spring.internal.reactive.ForwardMapping;
 import dev.ratelimit.spring.internal.reactive.PlainHandlers;
 import dev.ratelimit.spring.internal.reactive.RateLimitHandlerAdapter;
 import dev.ratelimit.spring.internal.reactive.RateLimitWebFilter;
@@ -27,11 +28,13 @@ import dev.ratelimit.spring.internal.rule.RuleFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.web.reactive.DispatcherHandler;
 import org.springframework.web.reactive.HandlerMapping;
 import org.springframework.web.reactive.handler.AbstractHandlerMapping;
 import org.springframework.web.reactive.result.view.ViewResolver;
@@ -111,6 +114,13 @@ final class WebFluxConfiguration {
     @ConditionalOnMissingBean(name = "dev.ratelimit.afterAuthenticationFilter")
     RateLimitWebFilter afterAuthenticationFilter(FilterRoutes routes, FilterFactory filters) {
         return filters.create(Stage.AFTER_AUTHENTICATION, routes.afterAuthenticationOrder);
+    }
+
+    @Bean("dev.ratelimit.forwardMapping")
+    @ConditionalOnClass(name = "org.springframework.cloud.gateway.route.RouteLocator")
+    ForwardMapping forwardMapping(
+            ObjectProvider<DispatcherHandler> dispatcher, ObjectProvider<RateLimitWebFilter> filters) {
+        return ForwardMapping.of(dispatcher, filters);
     }
 
     @Bean("dev.ratelimit.handlerAdapter")
