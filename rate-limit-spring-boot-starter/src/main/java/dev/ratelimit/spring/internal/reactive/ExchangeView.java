@@ -39,6 +39,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
 
     private static final String ATTRIBUTE = ExchangeView.class.getName();
 
+    private final ServerHttpRequest received;
     private final ServerHttpResponse response;
     private final ReactiveAddressResolver.Arrival arrival;
     private final Refreshable<RateLimitHeaders> limits;
@@ -50,7 +51,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     ExchangeView(ServerHttpRequest request, ServerHttpResponse response, ExchangeObserver observer) {
         super(new RequestState(), observer.addresses(), observer.arguments());
         this.request = request;
-
+        received = request;
         this.response = response;
         arrival = observer.resolver().capture(request);
         limits = observer.limits();
@@ -137,6 +138,11 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     @Override
     public boolean addressIsProxy() {
         return arrival.addressIsProxy();
+    }
+
+    @Override
+    public void watchForDisconnect() {
+        ReadAhead.start(received, response);
     }
 
     /** The user has to be awaited, which {@link #user} does. */

@@ -11,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
@@ -83,7 +84,7 @@ public final class ReactiveEnforcer {
                 ? Mono.just(Futures.await(stored))
                 : Mono.fromFuture(stored, true).publishOn(resume);
         AtomicBoolean taken = new AtomicBoolean();
-        return answer.flatMap(results -> hold(results, resume))
+        return answer.flatMap(results -> hold(results, caller.request(), resume))
                 .flatMap(results ->
                         taken.getAndSet(true) ? Mono.<Void>never() : Mono.fromRunnable(() -> decided.accept(results)))
                 .doOnCancel(() -> {
@@ -93,10 +94,14 @@ public final class ReactiveEnforcer {
                 });
     }
 
-    private static Mono<RuleResults> hold(RuleResults results, Scheduler resume) {
+    private static Mono<RuleResults> hold(RuleResults results, @Nullable RequestView request, Scheduler resume) {
         Duration delay = results.slowest().delay();
-        return delay.isZero()
-                ? Mono.just(results)
-                : Mono.delay(delay).publishOn(resume).thenReturn(results);
+        if (delay.isZero()) {
+            return Mono.just(results);
+        }
+        if (request != null) {
+            request.watchForDisconnect();
+        }
+        return Mono.delay(delay).publishOn(resume).thenReturn(results);
     }
 }

@@ -58,6 +58,9 @@ public interface RequestView {
 
     RequestSnapshot snapshot();
 
+    /** Called when a reactive call is about to be held, so that a disconnect can cancel it. */
+    default void watchForDisconnect() {}
+
     /** Where in a request a value is. */
     enum Part {
         PATH_VARIABLE,

@@ -170,15 +170,16 @@ class WebFluxTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"/held/x, held", "/plain-held, slow"})
-    void aHeldRequestWhoseClientDisconnectsIsRefundedAndNeverReachesItsHandler(String path, String policy)
+    @CsvSource({"/held/x, held, 0", "/held/x, held, 16384", "/plain-held, slow, 0", "/plain-held, slow, 16384"})
+    void aHeldRequestWhoseClientDisconnectsIsRefundedAndNeverReachesItsHandler(String path, String policy, int bodySize)
             throws IOException {
         app.get(path);
         int reached = app.bean(Handlers.class).reached();
 
         try (Socket client = new Socket(InetAddress.getLoopbackAddress(), app.port())) {
-            client.getOutputStream()
-                    .write(("GET " + path + " HTTP/1.1\r\nHost: test\r\n\r\n").getBytes(StandardCharsets.US_ASCII));
+            String request = "GET %s HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s"
+                    .formatted(path, bodySize, "x".repeat(bodySize));
+            client.getOutputStream().write(request.getBytes(StandardCharsets.US_ASCII));
             await().until(() -> permits.waiting() == 1
                     && !app.limiter(policy).peek(Keys.GLOBAL).allowed());
         }
