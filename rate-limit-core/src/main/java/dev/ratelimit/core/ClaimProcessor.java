@@ -5,12 +5,12 @@ import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
-import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import dev.ratelimit.core.internal.support.Futures;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
@@ -69,6 +69,9 @@ final class ClaimProcessor {
     }
 
     private CompletableFuture<MergedClaims> resolve(Operation operation, List<Claim> claims) {
+        if (claims.size() == 1) {
+            return resolver.resolve(claims.get(0), operation).thenApply(claim -> new MergedClaims(List.of(claim)));
+        }
         List<CompletableFuture<ResolvedClaim>> resolving = new ArrayList<>(claims.size());
         claims.forEach(claim -> resolving.add(resolver.resolve(claim, operation)));
         return Futures.allOf(resolving).thenApply(done -> {
@@ -83,31 +86,46 @@ final class ClaimProcessor {
      * fails or is cancelled, the caller will never use what was charged, so it is refunded.
      */
     @SuppressWarnings("FutureReturnValueIgnored") // the caller's future gets every result and failure
-    <T> CompletableFuture<T> acquireAsync(List<Claim> claims, BiConsumer<List<Decision>, CompletableFuture<T>> finish) {
+    <T> CompletableFuture<T> acquireAsync(
+            List<Claim> claims, Executor continuations, BiConsumer<List<Decision>, CompletableFuture<T>> finish) {
         CompletableFuture<MergedClaims> merged = resolve(Operation.ACQUIRE, claims);
         CompletableFuture<T> result = new CompletableFuture<>();
-        CompletableFuture<List<Outcome>> stored =
-                merged.thenCompose(resolved -> resolved.execute(Operation.ACQUIRE, store));
-        Executor executor = stored.isDone() ? Runnable::run : ContinuationExecutor.INSTANCE;
-        stored.whenCompleteAsync(
-                (outcomes, failure) -> {
-                    if (failure != null) {
-                        result.completeExceptionally(Futures.unwrap(failure));
-                        return;
-                    }
-                    try {
-                        List<Decision> decisions = merged.join().decisions(outcomes, this::decided);
-                        result.whenComplete((value, abandoned) -> {
-                            if (abandoned != null) {
-                                decisions.forEach(Decision::refund);
-                            }
-                        });
-                        finish.accept(decisions, result);
-                    } catch (Throwable fromListener) {
-                        result.completeExceptionally(fromListener);
-                    }
-                },
-                executor);
+        // Each stage of a future costs about as much as a local decision, so those that can be are left out.
+        CompletableFuture<List<Outcome>> stored = merged.isDone()
+                ? merged.join().execute(Operation.ACQUIRE, store)
+                : merged.thenCompose(resolved -> resolved.execute(Operation.ACQUIRE, store));
+        Executor executor = stored.isDone() ? Runnable::run : continuations;
+        stored.whenComplete((outcomes, failure) -> {
+            try {
+                executor.execute(
+                        failure == null
+                                ? () -> complete(result, merged.join(), outcomes, finish)
+                                : () -> result.completeExceptionally(Futures.unwrap(failure)));
+            } catch (RejectedExecutionException full) {
+                result.completeExceptionally(full);
+            }
+        });
         return result;
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // it only refunds
+    private <T> void complete(
+            CompletableFuture<T> result,
+            MergedClaims merged,
+            List<Outcome> outcomes,
+            BiConsumer<List<Decision>, CompletableFuture<T>> finish) {
+        try {
+            List<Decision> decisions = merged.decisions(outcomes, this::decided);
+            finish.accept(decisions, result);
+            if (!result.isDone() || result.isCompletedExceptionally()) {
+                result.whenComplete((value, abandoned) -> {
+                    if (abandoned != null) {
+                        decisions.forEach(Decision::refund);
+                    }
+                });
+            }
+        } catch (Throwable fromListener) {
+            result.completeExceptionally(fromListener);
+        }
     }
 }

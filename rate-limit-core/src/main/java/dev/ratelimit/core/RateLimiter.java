@@ -3,6 +3,7 @@ package dev.ratelimit.core;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.core.internal.store.Operation;
+import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import dev.ratelimit.core.internal.support.Futures;
 import java.time.Duration;
 import java.util.List;
@@ -77,7 +78,9 @@ public final class RateLimiter {
      */
     public CompletableFuture<Decision> tryAcquireAsync(String key, long cost) {
         return processor.acquireAsync(
-                List.of(claim(key, cost)), (decisions, result) -> result.complete(decisions.get(0)));
+                List.of(claim(key, cost)),
+                ContinuationExecutor.INSTANCE,
+                (decisions, result) -> result.complete(decisions.get(0)));
     }
 
     /** As {@link #acquireAsync(String, long)}, with a cost of 1. */
@@ -92,6 +95,7 @@ public final class RateLimiter {
     public CompletableFuture<Decision> acquireAsync(String key, long cost) {
         return processor.acquireAsync(
                 List.of(claim(key, cost)),
+                ContinuationExecutor.INSTANCE,
                 (decisions, result) -> decisions.get(0).completeAfterDelay(result));
     }
 

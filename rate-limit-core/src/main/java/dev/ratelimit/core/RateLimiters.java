@@ -3,12 +3,14 @@ package dev.ratelimit.core;
 import dev.ratelimit.core.internal.store.LocalStore;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
+import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 /** The policies of an application and the store that counts for them. Thread-safe. */
@@ -126,8 +128,16 @@ public final class RateLimiters implements AutoCloseable {
      * completes refunds the charges.
      */
     public CompletableFuture<List<Decision>> tryAcquireAllAsync(List<Claim> claims) {
+        return tryAcquireAllAsync(claims, ContinuationExecutor.INSTANCE);
+    }
+
+    /**
+     * As {@link #tryAcquireAllAsync(List)}, but a future that is not complete at once is completed on the given executor.
+     * Use this to save a change of thread if you would move to that executor anyway.
+     */
+    public CompletableFuture<List<Decision>> tryAcquireAllAsync(List<Claim> claims, Executor executor) {
         check(claims);
-        return processor.acquireAsync(claims, (decisions, result) -> result.complete(decisions));
+        return processor.acquireAsync(claims, executor, (decisions, result) -> result.complete(decisions));
     }
 
     private void check(List<Claim> claims) {

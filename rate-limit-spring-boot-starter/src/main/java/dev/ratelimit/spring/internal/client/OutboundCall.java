@@ -95,7 +95,7 @@ final class OutboundCall {
     }
 
     private void decide(RuleClaims permitted) {
-        then(permitted.tryAcquireAsync(limiters), decided -> {
+        then(permitted.tryAcquireAsync(limiters, ContinuationExecutor.INSTANCE), decided -> {
             admitted.whenComplete((done, failure) -> {
                 if (failure != null) {
                     decided.abandon();

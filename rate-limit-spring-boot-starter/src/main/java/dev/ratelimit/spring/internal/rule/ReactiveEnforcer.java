@@ -71,18 +71,17 @@ public final class ReactiveEnforcer {
 
     @SuppressWarnings("FutureReturnValueIgnored") // a decision that failed has charged nothing
     private Mono<Void> decide(RuleClaims claims, Caller caller, Consumer<RuleResults> decided) {
+        Scheduler resume = Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic();
         // A servlet thread waits for the store as it always does, so that the method still sees its thread-locals.
         CompletableFuture<RuleResults> stored = caller.onRequestThread()
                 ? completedFuture(claims.tryAcquire(limiters))
-                : claims.tryAcquireAsync(limiters);
+                : claims.tryAcquireAsync(limiters, resume::schedule);
         if (stored.isDone() && claims.holders().isEmpty()) {
             decided.accept(Futures.await(stored));
             return Mono.empty();
         }
-        Scheduler resume = Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic();
-        Mono<RuleResults> answer = stored.isDone()
-                ? Mono.just(Futures.await(stored))
-                : Mono.fromFuture(stored, true).publishOn(resume);
+
+        Mono<RuleResults> answer = stored.isDone() ? Mono.just(Futures.await(stored)) : Mono.fromFuture(stored, true);
         AtomicBoolean taken = new AtomicBoolean();
         return answer.flatMap(results -> hold(results, caller.request(), resume))
                 .flatMap(results ->

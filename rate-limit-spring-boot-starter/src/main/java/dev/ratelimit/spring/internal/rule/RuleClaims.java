@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 
 /** The rules that apply to one call, each with its claim. They are charged all or none. */
@@ -99,8 +100,8 @@ public final class RuleClaims {
         return resultsOf(limiters.tryAcquireAll(claims));
     }
 
-    public CompletableFuture<RuleResults> tryAcquireAsync(RateLimiters limiters) {
-        return limiters.tryAcquireAllAsync(claims).thenApply(this::resultsOf);
+    public CompletableFuture<RuleResults> tryAcquireAsync(RateLimiters limiters, Executor resume) {
+        return limiters.tryAcquireAllAsync(claims, resume).thenApply(this::resultsOf);
     }
 
     private RuleResults resultsOf(List<Decision> decisions) {
