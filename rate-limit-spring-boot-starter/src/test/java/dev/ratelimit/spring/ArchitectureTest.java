@@ -27,6 +27,23 @@ class ArchitectureTest {
     }
 
     @Test
+    void theConfigAndSupportPackagesStandAlone() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("..internal.config", "..internal.support")
+                .should()
+                .dependOnClassesThat()
+                .resideOutsideOfPackages(
+                        "java..",
+                        "org.jspecify..",
+                        "org.springframework.boot.convert",
+                        "dev.ratelimit.core",
+                        "..spring.internal.config",
+                        "..spring.internal.support")
+                .check(STARTER);
+    }
+
+    @Test
     void theHttpPackageIsTiedToNeitherWebStack() {
         noClasses()
                 .that()

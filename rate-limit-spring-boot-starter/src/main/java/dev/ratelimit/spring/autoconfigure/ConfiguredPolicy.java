@@ -3,13 +3,15 @@ package dev.ratelimit.spring.autoconfigure;
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Policy;
-import dev.ratelimit.spring.internal.rule.Durations;
+import dev.ratelimit.spring.internal.config.Durations;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.PeriodSettings;
+import dev.ratelimit.spring.internal.config.Setting;
 import dev.ratelimit.spring.internal.rule.HeaderFamily;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
-import dev.ratelimit.spring.internal.rule.PeriodSettings;
+import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.RuleDefinition;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
-import dev.ratelimit.spring.internal.rule.Setting;
+import dev.ratelimit.spring.internal.rule.VariableScope;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Optional;
@@ -59,6 +61,10 @@ record ConfiguredPolicy(String location, PolicyProperties properties, Policy pol
                 .plans()
                 .forEach((plan, quota) -> addPlan(builder, location + ".plans." + plan, plan, quota, baseLimit));
         return new ConfiguredPolicy(location, properties, RuleFactory.buildPolicy(location, builder), definition);
+    }
+
+    Rule toRule(RuleFactory rules, VariableScope scope) {
+        return rules.create(policy.name(), policy.name(), definition, scope);
     }
 
     void checkResolver(QuotaResolverBeans resolvers) {

@@ -3,11 +3,11 @@ package dev.ratelimit.spring.autoconfigure;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.Route;
 import dev.ratelimit.spring.internal.http.RouteIndex;
 import dev.ratelimit.spring.internal.http.RoutePattern;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.VariableScope;
@@ -80,8 +80,7 @@ final class FilterRoutes {
     private Route route(ConfiguredPolicy configured, RuleFactory rules) {
         PolicyProperties properties = configured.properties();
         List<RoutePattern> paths = patterns(configured.location() + ".paths", requireNonNull(properties.paths()));
-        String name = configured.policy().name();
-        Rule rule = rules.create(name, name, configured.definition(), scopeOf(paths));
+        Rule rule = configured.toRule(rules, scopeOf(paths));
         if (rule.usesResult()) {
             throw new InvalidRateLimitConfigurationException(
                     configured.location(),

@@ -6,9 +6,9 @@ import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.spring.internal.client.OutboundFilter;
 import dev.ratelimit.spring.internal.client.OutboundInterceptor;
 import dev.ratelimit.spring.internal.client.OutboundLimiter;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.rule.ReactiveCallers;
 import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import java.util.List;
@@ -111,7 +111,7 @@ final class OutboundConfiguration {
         }
     }
 
-    /** Apart, because WebFlux is optional. */
+    /** A class of its own, so that WebFlux is loaded only where the application has it. */
     private static final class Reactive {
 
         static void customize(Object builder, OutboundLimiter limiter, WaitPermits permits, BeanFactory beans) {

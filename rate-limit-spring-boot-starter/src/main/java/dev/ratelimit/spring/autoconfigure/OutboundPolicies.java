@@ -4,7 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.spring.internal.client.Host;
 import dev.ratelimit.spring.internal.client.OutboundLimiter;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.Setting;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.VariableScope;
 import java.util.List;
@@ -26,11 +27,10 @@ final class OutboundPolicies {
                     location + ".hosts", "the value is empty", "Name a host, such as api.example.com, or remove it");
         }
         hosts.forEach(host -> Host.pattern(location + ".hosts", host));
+        Setting key = Setting.of(location + ".key", properties.key());
         String inbound = properties.paths() != null
                 ? "paths"
-                : properties.failedLogins()
-                        ? "failed-logins"
-                        : "ip".equalsIgnoreCase(properties.key()) ? "key: ip" : null;
+                : properties.failedLogins() ? "failed-logins" : key != null && key.is("ip") ? "key: ip" : null;
         if (inbound != null) {
             throw new InvalidRateLimitConfigurationException(
                     location,
@@ -48,11 +48,9 @@ final class OutboundPolicies {
     }
 
     static OutboundLimiter.HostRule ruleOf(ConfiguredPolicy configured, RuleFactory rules) {
-        String name = configured.policy().name();
         List<Host> hosts = requireNonNull(configured.properties().hosts()).stream()
                 .map(host -> Host.pattern(configured.location() + ".hosts", host))
                 .toList();
-        return new OutboundLimiter.HostRule(
-                hosts, rules.create(name, name, configured.definition(), VariableScope.NONE));
+        return new OutboundLimiter.HostRule(hosts, configured.toRule(rules, VariableScope.NONE));
     }
 }

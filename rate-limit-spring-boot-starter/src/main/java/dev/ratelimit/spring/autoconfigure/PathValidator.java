@@ -2,7 +2,7 @@ package dev.ratelimit.spring.autoconfigure;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;

@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;

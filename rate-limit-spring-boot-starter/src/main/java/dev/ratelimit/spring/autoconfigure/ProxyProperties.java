@@ -1,9 +1,9 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.core.internal.support.IpRange;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import dev.ratelimit.spring.internal.http.ProxyChain;
 import dev.ratelimit.spring.internal.http.ProxySettings;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

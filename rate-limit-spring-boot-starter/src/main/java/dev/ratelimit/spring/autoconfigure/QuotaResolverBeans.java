@@ -1,7 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.core.QuotaResolver;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.beans.factory.BeanFactoryUtils;

@@ -4,6 +4,7 @@ import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.core.internal.store.DisabledStore;
 import dev.ratelimit.spring.internal.actuate.RedisCallTimer;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.method.AsyncMethodPostProcessor;
 import dev.ratelimit.spring.internal.method.ListenerEnforcer;
 import dev.ratelimit.spring.internal.method.MethodLimiter;
@@ -13,14 +14,13 @@ import dev.ratelimit.spring.internal.method.ReactiveMethodLimiter;
 import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
 import dev.ratelimit.spring.internal.refusal.RefusalEvents;
 import dev.ratelimit.spring.internal.rule.BlockingEnforcer;
-import dev.ratelimit.spring.internal.rule.LazyValue;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.RunningCalls;
 import dev.ratelimit.spring.internal.rule.UserResolver;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
+import dev.ratelimit.spring.internal.support.LazyValue;
 import java.util.Optional;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.config.AopConfigUtils;
@@ -101,8 +101,8 @@ public final class RateLimitAutoConfiguration {
             RedisStoreLifecycle stores = redis.getIfAvailable(() -> {
                 throw Settings.redisIsMissing("Spring Data Redis is not on the classpath");
             });
-            builder.store(
-                    (clock, maxSize) -> stores.open(settings.keyPrefix(), settings.sharing(), maxSize, redisCallTimer));
+            builder.store((clock, maxSize) ->
+                    stores.open(settings.keyPrefix(), settings.distributed(), maxSize, redisCallTimer));
         }
         RateLimiters limiters = builder.build();
         settings.policies.forEach(configured ->
@@ -205,7 +205,7 @@ public final class RateLimitAutoConfiguration {
                 evaluator,
                 enforcer,
                 listeners,
-                requests.getIfAvailable(() -> () -> null).orCallerContext(),
+                RequestView.Source.of(requests.getIfAvailable()),
                 LazyValue.of(reactive::getObject));
     }
 

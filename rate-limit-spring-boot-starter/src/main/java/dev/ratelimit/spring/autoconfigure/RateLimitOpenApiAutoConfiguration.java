@@ -1,14 +1,12 @@
 package dev.ratelimit.spring.autoconfigure;
 
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.Handlers;
-import dev.ratelimit.spring.internal.http.HealthPaths;
 import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.RouteFinder;
 import dev.ratelimit.spring.internal.method.MethodRules;
 import dev.ratelimit.spring.internal.openapi.RateLimitOpenApiCustomizer;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
-import java.util.List;
 import org.springdoc.core.customizers.GlobalOpenApiCustomizer;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -30,12 +28,10 @@ public final class RateLimitOpenApiAutoConfiguration {
             MethodRules methods,
             Refreshable<RuleFactory> rules,
             PathRoutes routes,
-            ObjectProvider<HealthPaths> health,
             ObjectProvider<Handlers> handlers,
             ApplicationContext application) {
         RouteFinder finder = new RouteFinder(
                 routes,
-                health.getIfAvailable(() -> new HealthPaths(List::of)),
                 handlers.getIfAvailable(() -> Handlers.NONE),
                 StringUtils.trimTrailingCharacter(
                         application.getEnvironment().getProperty("spring.mvc.servlet.path", ""), '/'));

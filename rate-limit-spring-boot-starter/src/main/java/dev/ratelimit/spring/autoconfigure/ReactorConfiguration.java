@@ -35,7 +35,7 @@ final class ReactorConfiguration {
     ReactiveCallers reactiveCallers(ObjectProvider<RequestView.Source> requests, ObjectProvider<UserResolver> users) {
         UserResolver security = users.getIfAvailable();
         return new ReactiveCallers(
-                requests.getIfAvailable(() -> () -> null).orCallerContext(),
+                RequestView.Source.of(requests.getIfAvailable()),
                 requireNonNullElse(security, UserResolver.CONTAINER),
                 security == null ? Mono.empty() : ReactiveAuthentication.current());
     }
@@ -52,9 +52,9 @@ final class ReactorConfiguration {
             ReactiveCallers callers, RateLimitAdvisor advisor, MethodRules methods, LiveConfiguration configuration) {
         CallerPropagation propagation = new CallerPropagation(callers, () -> {
             advisor.checkAllBeans();
-            return methods.anyReactiveServiceUsesCaller();
+            return methods.anyReactiveServiceReadsCaller();
         });
-        configuration.afterRefresh(propagation::afterSingletonsInstantiated);
+        configuration.afterRefresh(propagation::installIfNeeded);
         return propagation;
     }
 }

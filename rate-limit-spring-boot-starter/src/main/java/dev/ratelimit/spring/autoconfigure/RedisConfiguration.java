@@ -1,9 +1,9 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.RateLimitConnectionFactory;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import dev.ratelimit.spring.internal.redis.LettuceRuntimeHints;
 import dev.ratelimit.spring.internal.redis.RedisStoreLifecycle;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
 import org.springframework.beans.factory.NoUniqueBeanDefinitionException;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;

@@ -1,8 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.spring.internal.rule.LazyValue;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.rule.LoginLimiter;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.UserResolver;
@@ -14,6 +13,7 @@ import dev.ratelimit.spring.internal.security.ReactiveAuthenticationPostProcesso
 import dev.ratelimit.spring.internal.security.ReactiveSecurityCorsSource;
 import dev.ratelimit.spring.internal.security.SecurityCorsSource;
 import dev.ratelimit.spring.internal.security.SecurityUserResolver;
+import dev.ratelimit.spring.internal.support.LazyValue;
 import jakarta.servlet.Filter;
 import java.util.List;
 import java.util.function.Supplier;
@@ -52,8 +52,7 @@ final class SecurityConfiguration {
     @Bean("dev.ratelimit.loginLimiter")
     LoginLimiter loginLimiter(LiveConfiguration configuration, UserResolver users, WaitPermits permits) {
         Refreshable<List<Rule>> logins = configuration.derive((settings, rules) -> settings.loginPolicies()
-                .map(login -> rules.create(
-                        login.policy().name(), login.policy().name(), login.definition(), VariableScope.NONE))
+                .map(login -> login.toRule(rules, VariableScope.NONE))
                 .toList());
         return new LoginLimiter(logins, users, permits);
     }
@@ -64,8 +63,7 @@ final class SecurityConfiguration {
             ObjectProvider<Settings> settings,
             ObjectProvider<LoginLimiter> logins,
             ObjectProvider<RequestView.Source> sources) {
-        Supplier<RequestView.Source> requests =
-                LazyValue.of(() -> sources.getIfAvailable(() -> () -> null).orCallerContext());
+        Supplier<RequestView.Source> requests = LazyValue.of(() -> RequestView.Source.of(sources.getIfAvailable()));
         return new AuthenticationPostProcessor(
                 () -> settings.getObject().limitsLogins(),
                 LazyValue.of(logins::getObject),

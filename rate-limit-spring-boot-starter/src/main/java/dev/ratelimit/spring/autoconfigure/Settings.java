@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
 import dev.ratelimit.core.internal.distributed.DistributedSettings;
+import dev.ratelimit.spring.internal.config.Durations;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.Setting;
 import dev.ratelimit.spring.internal.http.ProxySettings;
-import dev.ratelimit.spring.internal.rule.Durations;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
 import dev.ratelimit.spring.internal.rule.RuleSettings;
-import dev.ratelimit.spring.internal.rule.Setting;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -143,7 +143,7 @@ final class Settings {
         return requireNonNullElse(stated, "rate-limit:" + application);
     }
 
-    DistributedSettings sharing() {
+    DistributedSettings distributed() {
         RateLimitProperties.Redis redis = properties.redis();
         return new DistributedSettings(
                 redis.timeout(), redis.onFailure(), redis.tolerance(), redis.syncInterval(), redis.minInstances());

@@ -1,9 +1,9 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import dev.ratelimit.spring.internal.method.MethodRules;
 import dev.ratelimit.spring.internal.method.RateLimitAdvisor;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;

@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.internal.actuate.HealthEndpointPaths;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.ClientAddresses;
 import dev.ratelimit.spring.internal.http.ErrorPages;
 import dev.ratelimit.spring.internal.http.HandlerArguments;
@@ -8,7 +9,6 @@ import dev.ratelimit.spring.internal.http.Handlers;
 import dev.ratelimit.spring.internal.http.HealthPaths;
 import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.ReactiveRateLimitResponder;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.ClientAddresses;
 import dev.ratelimit.spring.internal.http.ErrorPages;
 import dev.ratelimit.spring.internal.http.HandlerArguments;
@@ -20,11 +21,10 @@ import dev.ratelimit.spring.internal.reactive.ReactiveCorsSupport;
 import dev.ratelimit.spring.internal.reactive.ReactiveProblemResponder;
 import dev.ratelimit.spring.internal.reactive.ReactiveRefusalWriter;
 import dev.ratelimit.spring.internal.reactive.WebFluxHandlers;
-import dev.ratelimit.spring.internal.rule.LazyValue;
 import dev.ratelimit.spring.internal.rule.ReactiveCallers;
 import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
+import dev.ratelimit.spring.internal.support.LazyValue;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.annotation.Qualifier;

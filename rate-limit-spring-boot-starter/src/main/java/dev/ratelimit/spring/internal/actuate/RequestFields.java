@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Quota;
-import dev.ratelimit.spring.internal.rule.Durations;
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.Durations;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 

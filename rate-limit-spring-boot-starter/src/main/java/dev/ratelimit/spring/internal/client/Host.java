@@ -2,7 +2,7 @@ package dev.ratelimit.spring.internal.client;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import java.net.URI;
 import java.util.Locale;
 import java.util.regex.Matcher;

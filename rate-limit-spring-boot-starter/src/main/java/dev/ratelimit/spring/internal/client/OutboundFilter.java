@@ -5,6 +5,7 @@ import dev.ratelimit.spring.internal.rule.Ending;
 import dev.ratelimit.spring.internal.rule.ReactiveCallers;
 import dev.ratelimit.spring.internal.rule.ReactiveEnforcer;
 import dev.ratelimit.spring.internal.rule.Rule;
+import dev.ratelimit.spring.internal.rule.Variables;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import java.util.List;
 import org.springframework.web.reactive.function.client.ClientRequest;
@@ -26,8 +27,7 @@ public record OutboundFilter(
         }
         OutboundView view = new OutboundView(request, request.url(), request.headers(), request.attributes());
         return Mono.deferContextual(callers::find)
-                .flatMap(caller ->
-                        enforcer.evaluate(rules, new Caller(view, caller.user(), false), (rule, name) -> null))
+                .flatMap(caller -> enforcer.evaluate(rules, new Caller(view, caller.user(), false), Variables.NONE))
                 .map(claims -> exchange(limiter.callOf(claims, view, request.url()), request, next))
                 .defaultIfEmpty(Mono.defer(() -> next.exchange(request)))
                 .flatMap(exchange -> exchange);

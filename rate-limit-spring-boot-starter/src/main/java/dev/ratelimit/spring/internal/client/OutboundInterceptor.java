@@ -4,6 +4,7 @@ import dev.ratelimit.core.internal.support.Futures;
 import dev.ratelimit.spring.internal.rule.Ending;
 import dev.ratelimit.spring.internal.rule.RuleClaims;
 import dev.ratelimit.spring.internal.rule.RuleEvaluator;
+import dev.ratelimit.spring.internal.rule.Variables;
 import dev.ratelimit.spring.internal.rule.WaitPermits;
 import java.io.IOException;
 import java.io.InputStream;
@@ -25,7 +26,7 @@ public record OutboundInterceptor(OutboundLimiter limiter, RuleEvaluator evaluat
     public ClientHttpResponse intercept(HttpRequest request, byte[] body, ClientHttpRequestExecution execution)
             throws IOException {
         OutboundView view = new OutboundView(request, request.getURI(), request.getHeaders(), request.getAttributes());
-        RuleClaims claims = evaluator.evaluate(limiter.rulesFor(request.getURI()), view, (rule, name) -> null);
+        RuleClaims claims = evaluator.evaluate(limiter.rulesFor(request.getURI()), view, Variables.NONE);
         if (claims == null) {
             return execution.execute(request, body);
         }

@@ -71,11 +71,6 @@ final class OutboundView implements RequestView {
     }
 
     @Override
-    public boolean isUserInRole(String role) {
-        return false;
-    }
-
-    @Override
     public RequestSnapshot snapshot() {
         return new RequestSnapshot(Map.of(), Map.of(), Map.of(), null, false, countedAddress(), null);
     }

@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import org.springframework.http.HttpHeaders;
 
-/** One host as one key of one policy calls it. Its pause is a block on a key of its own, so that other hosts are not affected. */
+/** The calls to one host under one policy and key. A pause blocks a key that names the host, so other hosts are not affected. */
 final class Upstream {
 
     final RateLimiter limiter;

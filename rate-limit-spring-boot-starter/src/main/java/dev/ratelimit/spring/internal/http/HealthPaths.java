@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.internal.http;
 
-import dev.ratelimit.spring.internal.rule.LazyValue;
+import dev.ratelimit.spring.internal.support.LazyValue;
 import java.util.List;
 import java.util.function.Supplier;
 import org.springframework.web.util.pattern.PathPatternParser;
@@ -17,7 +17,7 @@ public final class HealthPaths {
                 .toList());
     }
 
-    public boolean contains(RequestPaths request) {
+    boolean contains(RequestPaths request) {
         return request.isExcludedBy(patterns.get());
     }
 

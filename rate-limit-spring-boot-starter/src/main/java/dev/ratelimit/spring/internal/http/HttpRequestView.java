@@ -1,11 +1,11 @@
 package dev.ratelimit.spring.internal.http;
 
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.spring.internal.config.VersionPin;
 import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.RuleResults;
 import dev.ratelimit.spring.internal.rule.TrackedRequest;
-import dev.ratelimit.spring.internal.rule.VersionPin;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.PathContainer;

@@ -2,7 +2,7 @@ package dev.ratelimit.spring.internal.http;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ratelimit.spring.internal.rule.Refreshable;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.Variables;
 import java.util.List;
@@ -18,6 +18,10 @@ public final class PathRoutes {
     public PathRoutes(Refreshable<Table> tables, HealthPaths health) {
         this.health = health;
         this.tables = tables;
+    }
+
+    HealthPaths health() {
+        return health;
     }
 
     Table current() {

@@ -28,7 +28,7 @@ public final class ProxyChain {
     private final Cache<IpAddress, String> headerOfProxy =
             Caffeine.newBuilder().maximumSize(1000).build();
 
-    public ProxyChain(List<IpRange> trusted) {
+    ProxyChain(List<IpRange> trusted) {
         this.trusted = trusted;
     }
 
@@ -38,7 +38,8 @@ public final class ProxyChain {
      * @param peer the other end of the connection
      * @param value all the header's values, joined by commas
      */
-    public @Nullable IpAddress client(@Nullable IpAddress peer, String header, String value) {
+    @Nullable
+    IpAddress client(@Nullable IpAddress peer, String header, String value) {
         IpAddress client = peer;
         int end = value.length();
         for (int hops = 0; hops < MAX_PROXIES && end > 0 && isTrusted(client); hops++) {
@@ -61,7 +62,8 @@ public final class ProxyChain {
      * them shows which is the proxy's, and that one is read from then on. If the two disagree before such a request
      * has been seen, the proxy itself is counted.
      */
-    public @Nullable IpAddress clientInEither(@Nullable IpAddress peer, String xForwardedFor, String forwarded) {
+    @Nullable
+    IpAddress clientInEither(@Nullable IpAddress peer, String xForwardedFor, String forwarded) {
         if (peer == null || !isTrusted(peer)) {
             return peer;
         }

@@ -5,9 +5,9 @@ import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.spring.internal.rule.HeaderFamily;
 import dev.ratelimit.spring.internal.rule.HeaderStyle;
-import dev.ratelimit.spring.internal.rule.Lists;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.rule.RuleResults;
+import dev.ratelimit.spring.internal.support.Lists;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -49,7 +49,7 @@ public final class RateLimitHeaders {
      * The headers of a 429. Clients sleep for the times that they find, so only a policy that would refuse a retry
      * states one. If the cost can never fit, no policy does.
      */
-    public Map<String, String> ofRefusal(RequestDecisions decisions) {
+    Map<String, String> ofRefusal(RequestDecisions decisions) {
         Map<String, String> headers = new LinkedHashMap<>();
         Optional<Duration> wait = decisions.retryAfter();
         wait.ifPresent(duration -> headers.put(RETRY_AFTER, retryAfter(duration)));
@@ -132,7 +132,7 @@ public final class RateLimitHeaders {
     }
 
     /** The value of {@code Retry-After}: whole seconds, and at least one. */
-    public static String retryAfter(Duration wait) {
+    static String retryAfter(Duration wait) {
         return Long.toString(Math.max(1, secondsUp(wait)));
     }
 

@@ -1,7 +1,7 @@
 package dev.ratelimit.spring.internal.http;
 
 import dev.ratelimit.core.RateLimitExceededException;
-import dev.ratelimit.spring.internal.rule.Lists;
+import dev.ratelimit.spring.internal.support.Lists;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;

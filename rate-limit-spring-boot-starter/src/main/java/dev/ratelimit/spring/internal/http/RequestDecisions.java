@@ -1,9 +1,9 @@
 package dev.ratelimit.spring.internal.http;
 
 import dev.ratelimit.core.Decision;
-import dev.ratelimit.spring.internal.rule.Lists;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.RuleResults;
+import dev.ratelimit.spring.internal.support.Lists;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -20,24 +20,24 @@ public final class RequestDecisions {
     private List<Decision> refusal = List.of();
 
     /** Adds the results of a filter or a handler method, which the response's headers show. Returns what is now {@link #shown}. */
-    public synchronized List<Decision> addAdvertised(RuleResults results) {
+    synchronized List<Decision> addAdvertised(RuleResults results) {
         charged = Lists.concat(charged, results.rules());
         advertised = Lists.concat(advertised, results.enforcedDecisions());
         return shown();
     }
 
     /** Adds the results of any other method. They only count toward {@link #retryAfter}. */
-    public synchronized void addUnadvertised(RuleResults results) {
+    synchronized void addUnadvertised(RuleResults results) {
         slowestUnadvertised = slowestOf(results.enforcedDecisions());
     }
 
     /** Remembers a refusal without showing it, since the application may still catch the exception. */
-    public synchronized void addRefused(RuleResults results) {
+    synchronized void addRefused(RuleResults results) {
         lastRefused = results;
     }
 
     /** Shows a refusal that has become the response, along with the policies that were decided together with it. */
-    public synchronized void showRefusal(Decision decision) {
+    synchronized void showRefusal(Decision decision) {
         List<Decision> together = lastRefused == null ? List.of() : lastRefused.enforcedDecisions();
         refusal = together.contains(decision) ? together : List.of(decision);
     }
@@ -52,7 +52,7 @@ public final class RequestDecisions {
     }
 
     /** The longest wait of all policies, since one that admitted this request may have no room for its retry. */
-    public synchronized Optional<Duration> retryAfter() {
+    synchronized Optional<Duration> retryAfter() {
         return Optional.ofNullable(slowestOf(shown())).flatMap(Decision::retryAfter);
     }
 

@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.internal.http;
 
-import dev.ratelimit.spring.internal.rule.VersionPin;
+import dev.ratelimit.spring.internal.config.VersionPin;
 
 /** What the limiter knows of one request, across all its stages and dispatches. */
 public final class RequestState {

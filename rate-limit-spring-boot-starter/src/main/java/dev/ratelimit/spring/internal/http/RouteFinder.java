@@ -16,9 +16,9 @@ public final class RouteFinder {
     private final String servletPath;
 
     /** The servlet path is empty unless the dispatcher servlet has one. A policy's paths may include it or not. */
-    public RouteFinder(PathRoutes routes, HealthPaths health, Handlers handlers, String servletPath) {
+    public RouteFinder(PathRoutes routes, Handlers handlers, String servletPath) {
         this.routes = routes;
-        this.health = health;
+        health = routes.health();
         this.handlers = handlers;
         this.servletPath = servletPath;
     }

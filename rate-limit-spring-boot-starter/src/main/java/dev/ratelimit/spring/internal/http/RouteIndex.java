@@ -2,8 +2,8 @@ package dev.ratelimit.spring.internal.http;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ratelimit.spring.internal.rule.Lists;
 import dev.ratelimit.spring.internal.rule.Rule;
+import dev.ratelimit.spring.internal.support.Lists;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -33,12 +33,12 @@ public final class RouteIndex {
         return byRule.values();
     }
 
-    public boolean isEmpty() {
+    boolean isEmpty() {
         return byRule.isEmpty();
     }
 
     /** The rules whose routes match a request, in the order of the configuration. */
-    public List<Rule> matching(String method, RequestPaths paths) {
+    List<Rule> matching(String method, RequestPaths paths) {
         String plain = paths.plainPath();
         Node node = plain == null ? all : deepestNode(plain);
         List<Route> matching = Lists.filter(node.routes, route -> route.matches(method, paths));
@@ -48,7 +48,7 @@ public final class RouteIndex {
     }
 
     /** Keeps the rules that match a health probe by naming its path, and not just by a wildcard. */
-    public List<Rule> naming(HealthPaths health, List<Rule> rules, RequestPaths paths) {
+    List<Rule> naming(HealthPaths health, List<Rule> rules, RequestPaths paths) {
         return rules.stream()
                 .filter(rule -> paths.matchesAny(
                         patternsOf(rule).stream().filter(health::areNamedBy).toList()))

@@ -26,9 +26,13 @@ public final class CallerPropagation implements SmartInitializingSingleton, Disp
         this.needed = needed;
     }
 
-    /** The hook is global, so it is installed only if some method needs it. */
     @Override
     public void afterSingletonsInstantiated() {
+        installIfNeeded();
+    }
+
+    /** The hook is global, so it is installed only if some method needs it. */
+    public void installIfNeeded() {
         if (needed.getAsBoolean()) {
             Hooks.onLastOperator(key, Operators.liftPublisher((publisher, subscriber) -> withCaller(subscriber)));
         }

@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.internal.method;
 
-import dev.ratelimit.spring.internal.rule.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.util.List;

@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.internal.method;
 
-import dev.ratelimit.spring.internal.rule.Refreshable;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.rule.Rule;
 import java.util.List;
 import java.util.Map;

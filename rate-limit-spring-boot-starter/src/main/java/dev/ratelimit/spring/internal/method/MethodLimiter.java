@@ -61,7 +61,7 @@ public final class MethodLimiter {
     /** Runs for every {@code @Async} method, since one without a limit may call one that has a limit. */
     @Nullable
     Object beforeAsync(MethodInvocation invocation) throws Throwable {
-        RequestView request = methodRules.anyServiceUsesCaller() ? requests.current() : null;
+        RequestView request = methodRules.anyServiceReadsCaller() ? requests.current() : null;
         if (request != null) {
             ((ProxyMethodInvocation) invocation).setUserAttribute(CALLER, request.snapshot());
         }

@@ -2,7 +2,7 @@ package dev.ratelimit.spring.internal.method;
 
 import dev.ratelimit.core.internal.support.KeyDigest;
 import dev.ratelimit.spring.RateLimited;
-import dev.ratelimit.spring.internal.rule.Refreshable;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import java.lang.reflect.Method;
@@ -30,7 +30,7 @@ public final class MethodRules {
     private final Refreshable<List<Rule>> noRules;
     private final Map<MethodClassKey, LimitedMethod> methods = new ConcurrentHashMap<>();
 
-    private volatile boolean anyServiceUsesCaller;
+    private volatile boolean anyServiceReadsCaller;
 
     public MethodRules(Refreshable<RuleFactory> factory) {
         this.factory = factory;
@@ -48,8 +48,8 @@ public final class MethodRules {
     }
 
     /** Whether a method other than a handler has a rule that reads the user or the request. */
-    boolean anyServiceUsesCaller() {
-        return anyServiceUsesCaller;
+    boolean anyServiceReadsCaller() {
+        return anyServiceReadsCaller;
     }
 
     /** The methods that each policy is on. */
@@ -68,8 +68,8 @@ public final class MethodRules {
         return methods.values().stream().anyMatch(method -> method.listener() && method.isLimited());
     }
 
-    /** Whether such a method is reactive, and so may be subscribed to on a thread other than its caller's. */
-    public boolean anyReactiveServiceUsesCaller() {
+    /** Whether a reactive method other than a handler reads the caller. It may be subscribed to on another thread. */
+    public boolean anyReactiveServiceReadsCaller() {
         return methods.values().stream()
                 .anyMatch(method -> !method.handler() && method.kind() != ResultKind.PLAIN && method.readsCaller());
     }
@@ -100,7 +100,7 @@ public final class MethodRules {
                     EntryPoints.requireCaller(method, at);
                 }
                 if (!handler && rule.readsCaller()) {
-                    anyServiceUsesCaller = true;
+                    anyServiceReadsCaller = true;
                 }
                 made.add(rule);
             }

@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.internal.method;
 
-import dev.ratelimit.spring.internal.rule.LazyValue;
+import dev.ratelimit.spring.internal.support.LazyValue;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;

@@ -3,9 +3,9 @@ package dev.ratelimit.spring.internal.openapi;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonIncludeProperties;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.RouteFinder;
 import dev.ratelimit.spring.internal.method.MethodRules;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import io.swagger.v3.oas.models.OpenAPI;

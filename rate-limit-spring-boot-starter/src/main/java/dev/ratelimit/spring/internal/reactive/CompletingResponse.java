@@ -40,8 +40,7 @@ final class CompletingResponse extends ServerHttpResponseDecorator {
         return super.writeAndFlushWith(Flux.from(body)
                         .<Flux<? extends DataBuffer>>map(this::counted)
                         .concatWith(end)
-                        // Netty tells of a disconnect between two parts only by cancelling, and then completes as
-                        // usual.
+                        // Between two parts, Netty reports a disconnect only by cancelling.
                         .doOnCancel(view.state().completion()::disconnected))
                 .doOnError(this::writeFailed);
     }

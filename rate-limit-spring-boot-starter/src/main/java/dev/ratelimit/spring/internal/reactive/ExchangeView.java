@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.reactive;
 
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.ExposedHeaders;
 import dev.ratelimit.spring.internal.http.Headers;
 import dev.ratelimit.spring.internal.http.HttpRequestView;
@@ -13,7 +14,6 @@ import dev.ratelimit.spring.internal.http.UpstreamHeaders;
 import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.ContextCaller;
 import dev.ratelimit.spring.internal.rule.Ending;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestSnapshot;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
@@ -149,11 +149,6 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     @Override
     public @Nullable Principal principal() {
         return null;
-    }
-
-    @Override
-    public boolean isUserInRole(String role) {
-        return false;
     }
 
     @Override

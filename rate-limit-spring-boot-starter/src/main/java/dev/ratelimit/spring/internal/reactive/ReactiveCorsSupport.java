@@ -1,7 +1,7 @@
 package dev.ratelimit.spring.internal.reactive;
 
 import dev.ratelimit.spring.internal.http.ExposedHeaders;
-import dev.ratelimit.spring.internal.rule.LazyValue;
+import dev.ratelimit.spring.internal.support.LazyValue;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.commons.logging.Log;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.spring.internal.http.ExplicitHandlerFinder;
-import dev.ratelimit.spring.internal.rule.LazyValue;
+import dev.ratelimit.spring.internal.support.LazyValue;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

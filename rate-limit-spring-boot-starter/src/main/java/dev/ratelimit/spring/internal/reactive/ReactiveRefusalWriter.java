@@ -3,13 +3,13 @@ package dev.ratelimit.spring.internal.reactive;
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.spring.ReactiveRateLimitResponder;
 import dev.ratelimit.spring.internal.http.ProblemBodies;
-import dev.ratelimit.spring.internal.http.WrappedRefusals;
+import dev.ratelimit.spring.internal.refusal.WrappedRefusals;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/** Answers a refusal with 429, and an unavailable limiter with 503. */
+/** Answers a refusal with 429, and an unavailable limiter or a refused outbound call with 503. */
 public record ReactiveRefusalWriter(
         ReactiveRateLimitResponder responder, ReactiveBodyWriter bodies, ReactiveCorsSupport cors) {
 

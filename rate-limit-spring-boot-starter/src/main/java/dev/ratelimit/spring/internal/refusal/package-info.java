@@ -1,4 +1,4 @@
-/** Keeps track of who is being refused. */
+/** Recognises a refusal that has been wrapped, and keeps track of who is being refused. */
 @NullMarked
 package dev.ratelimit.spring.internal.refusal;
 

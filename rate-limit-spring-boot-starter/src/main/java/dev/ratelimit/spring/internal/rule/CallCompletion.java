@@ -159,9 +159,9 @@ public final class CallCompletion {
                 if (finalCosts[i] == OPEN) {
                     return;
                 }
-                // What a listener's estimate had above the capacity was charged apart from the decision.
-                long apart = Math.max(0, estimates[i] - decision.policy().capacity());
-                sum += Math.min(Math.max(0, finalCosts[i] - apart), Long.MAX_VALUE - sum);
+                // If a listener's estimate exceeded the capacity, the excess was charged separately.
+                long excess = Math.max(0, estimates[i] - decision.policy().capacity());
+                sum += Math.min(Math.max(0, finalCosts[i] - excess), Long.MAX_VALUE - sum);
             }
         }
         decision.settle(sum);

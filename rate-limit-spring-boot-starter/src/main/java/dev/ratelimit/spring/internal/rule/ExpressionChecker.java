@@ -1,6 +1,8 @@
 package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.internal.support.IpRange;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.Setting;
 import dev.ratelimit.spring.internal.rule.RuleExpression.Input;
 import java.util.EnumSet;
 import java.util.Map;

@@ -51,8 +51,8 @@ public final class ExpressionRoot {
     /** The address as it is counted, so that a client cannot change its key by moving within its IPv6 network. */
     public @Nullable String getIp() {
         if (request == null && readingKey) {
-            throw new IllegalStateException(
-                    "There is no request"); // or all such calls would share a key with "null" in it
+            // Otherwise all such calls would share a key with "null" in it.
+            throw new IllegalStateException("There is no request");
         }
         return request == null ? null : request.countedAddress();
     }
@@ -139,7 +139,7 @@ public final class ExpressionRoot {
         return plan;
     }
 
-    /** It is the same for all rules, so it is evaluated once. A call outside a request is never exempt. */
+    /** The exemption is the same for all rules, so it is evaluated once. A call outside a request is never exempt. */
     boolean isExempt(BooleanSupplier evaluation) {
         if (exempt == null) {
             readingExempt = true;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -63,7 +64,7 @@ public final class LoginLimiter {
 
     /** Returns an attempt that has yet to get its turn. The caller must end it, whether it does or not. */
     public Attempt open(String username, @Nullable RequestView request, boolean waitsOnTimer) {
-        ExpressionRoot root = new ExpressionRoot(request, users, (rule, name) -> null);
+        ExpressionRoot root = new ExpressionRoot(request, users, Variables.NONE);
         root.setUsername(Usernames.fold(username));
         List<Counter> counters = new ArrayList<>();
         for (Rule rule : rules.at(request == null ? null : request.pin())) {

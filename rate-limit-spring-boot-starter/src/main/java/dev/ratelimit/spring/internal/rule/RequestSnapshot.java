@@ -59,9 +59,4 @@ public record RequestSnapshot(
     public @Nullable Object attribute(String name) {
         return attributes.get(name);
     }
-
-    @Override
-    public boolean isUserInRole(String role) {
-        return false;
-    }
 }

@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.spring.internal.config.VersionPin;
 import java.security.Principal;
 import org.jspecify.annotations.Nullable;
 
@@ -43,7 +44,7 @@ public interface RequestView {
         return false;
     }
 
-    /** What keeps the request to one version of the configuration. Work that has outlived its request has none. */
+    /** Keeps the request to one version of the configuration. Work that has outlived its request has none. */
     default @Nullable VersionPin pin() {
         return null;
     }
@@ -54,7 +55,10 @@ public interface RequestView {
     @Nullable
     Principal principal();
 
-    boolean isUserInRole(String role);
+    /** Only a servlet container knows roles of its own. */
+    default boolean isUserInRole(String role) {
+        return false;
+    }
 
     RequestSnapshot snapshot();
 
@@ -75,10 +79,10 @@ public interface RequestView {
         @Nullable
         RequestView current();
 
-        /** Where this finds no request, the caller may have been handed over from another thread. */
-        default Source orCallerContext() {
+        /** Asks the web stack, if there is one, and then looks for a caller that another thread has handed over. */
+        static Source of(@Nullable Source web) {
             return () -> {
-                RequestView request = current();
+                RequestView request = web == null ? null : web.current();
                 return request != null ? request : CallerContext.current();
             };
         }

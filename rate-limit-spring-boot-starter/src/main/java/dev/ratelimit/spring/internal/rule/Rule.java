@@ -6,6 +6,8 @@ import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.Setting;
 import dev.ratelimit.spring.internal.rule.RuleExpression.Input;
 import java.util.EnumSet;
 import java.util.Objects;

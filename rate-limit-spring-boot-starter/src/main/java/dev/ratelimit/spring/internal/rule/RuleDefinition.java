@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.rule;
 
+import dev.ratelimit.spring.internal.config.Setting;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.rule;
 import dev.ratelimit.core.Claim;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.RateLimiter;
+import dev.ratelimit.spring.internal.support.Lists;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

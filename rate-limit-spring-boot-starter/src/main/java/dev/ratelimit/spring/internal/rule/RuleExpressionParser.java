@@ -2,6 +2,8 @@ package dev.ratelimit.spring.internal.rule;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.Setting;
 import java.beans.PropertyDescriptor;
 import java.util.Map;
 import java.util.Set;

@@ -3,6 +3,9 @@ package dev.ratelimit.spring.internal.rule;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.core.Policy;
+import dev.ratelimit.spring.internal.config.DeclaredPolicies;
+import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
+import dev.ratelimit.spring.internal.config.Setting;
 import java.util.EnumSet;
 import java.util.Map;
 import java.util.Set;

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.rule;
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimitExceededException;
+import dev.ratelimit.spring.internal.support.Lists;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;

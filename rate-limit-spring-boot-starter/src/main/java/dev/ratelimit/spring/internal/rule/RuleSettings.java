@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.rule;
 
 import dev.ratelimit.core.Algorithm;
+import dev.ratelimit.spring.internal.config.Setting;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;

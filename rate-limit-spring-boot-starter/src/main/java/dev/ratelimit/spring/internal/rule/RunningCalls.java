@@ -34,10 +34,12 @@ public final class RunningCalls {
         return results;
     }
 
+    /** Settles the calls that end with their response. */
     public SmartLifecycle settleRequests() {
         return new SettleOnStop(JUST_BEFORE_THE_SERVER, call -> !call.endsWithMethod());
     }
 
+    /** Settles all calls that are still open. */
     public SmartLifecycle settleTheRest() {
         return new SettleOnStop(JUST_BEFORE_THE_STORE, call -> true);
     }

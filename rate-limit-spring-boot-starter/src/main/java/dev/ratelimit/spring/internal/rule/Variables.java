@@ -6,6 +6,8 @@ import org.jspecify.annotations.Nullable;
 @FunctionalInterface
 public interface Variables {
 
+    Variables NONE = (rule, name) -> null;
+
     @Nullable
     Object get(Rule rule, String name);
 

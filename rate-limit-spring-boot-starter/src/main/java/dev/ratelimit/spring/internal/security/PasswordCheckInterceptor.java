@@ -25,8 +25,11 @@ record PasswordCheckInterceptor(Supplier<LoginLimiter> logins, RequestView.Sourc
 
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-        boolean authenticates = call.getMethod().getName().equals("authenticate") && call.getArguments().length == 1;
-        return authenticates ? limit(call.getArguments()[0], call::proceed) : call.proceed();
+        return isAuthenticate(call) ? limit(call.getArguments()[0], call::proceed) : call.proceed();
+    }
+
+    static boolean isAuthenticate(MethodInvocation call) {
+        return call.getMethod().getName().equals("authenticate") && call.getArguments().length == 1;
     }
 
     /** Limits a manager without a proxy, for one that is found anew for each request. */
@@ -63,7 +66,7 @@ record PasswordCheckInterceptor(Supplier<LoginLimiter> logins, RequestView.Sourc
         }
     }
 
-    /** It is not if the user store has failed, or if the password was right. */
+    /** False if the user store has failed, or if the password was right but is expired or compromised. */
     static boolean isWrongPassword(@Nullable Throwable failure) {
         return !(failure instanceof AuthenticationServiceException
                 || failure instanceof CredentialsExpiredException

@@ -21,7 +21,7 @@ import reactor.util.context.ContextView;
 
 /**
  * Runs each name-and-password authentication of a {@link ReactiveAuthenticationManager} as an attempt of the
- * {@link LoginLimiter}. The store is read and written on a worker thread, and an attempt waits for its turn on none.
+ * {@link LoginLimiter}. The store is read and written on a worker thread, and waiting for a turn occupies no thread.
  */
 record ReactivePasswordChecks(Supplier<LoginLimiter> logins) implements MethodInterceptor {
 
@@ -30,8 +30,8 @@ record ReactivePasswordChecks(Supplier<LoginLimiter> logins) implements MethodIn
 
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-        boolean authenticates = call.getMethod().getName().equals("authenticate") && call.getArguments().length == 1;
-        if (authenticates && call.getArguments()[0] instanceof UsernamePasswordAuthenticationToken token) {
+        if (PasswordCheckInterceptor.isAuthenticate(call)
+                && call.getArguments()[0] instanceof UsernamePasswordAuthenticationToken token) {
             return around((ReactiveAuthenticationManager) requireNonNull(call.getThis()))
                     .authenticate(token);
         }

@@ -1,7 +1,7 @@
 package dev.ratelimit.spring.internal.security;
 
 import dev.ratelimit.spring.internal.reactive.ReactiveCorsSupport;
-import dev.ratelimit.spring.internal.rule.LazyValue;
+import dev.ratelimit.spring.internal.support.LazyValue;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.springframework.security.web.server.SecurityWebFilterChain;

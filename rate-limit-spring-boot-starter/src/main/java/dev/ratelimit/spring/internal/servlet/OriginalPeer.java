@@ -36,7 +36,7 @@ public record OriginalPeer(String address, @Nullable String header, boolean forg
         return raw.getClass().getName().startsWith("io.undertow.");
     }
 
-    /** Undertow believes the leftmost entry.  */
+    /** Undertow believes the leftmost entry. */
     private static OriginalPeer ofUndertow(HttpServletRequest raw, boolean handledByServer) {
         if (raw.getHeader(ProxyChain.X_FORWARDED_FOR) == null) {
             return new OriginalPeer(raw.getRemoteAddr(), null, false);

@@ -2,10 +2,10 @@ package dev.ratelimit.spring.internal.servlet;
 
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.spring.RateLimitResponder;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.ProblemBodies;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.RequestState;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;

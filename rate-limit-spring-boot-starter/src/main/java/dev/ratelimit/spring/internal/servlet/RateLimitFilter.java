@@ -1,8 +1,8 @@
 package dev.ratelimit.spring.internal.servlet;
 
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.RequestState;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;

@@ -2,12 +2,12 @@ package dev.ratelimit.spring.internal.servlet;
 
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.spring.RateLimitResponder;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.ProblemBodies;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.Refusal;
 import dev.ratelimit.spring.internal.http.RequestState;
-import dev.ratelimit.spring.internal.http.WrappedRefusals;
-import dev.ratelimit.spring.internal.rule.Refreshable;
+import dev.ratelimit.spring.internal.refusal.WrappedRefusals;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.util.LinkedCaseInsensitiveMap;
 
-/** Answers a refusal with 429, and an unavailable limiter with 503. */
+/** Answers a refusal with 429, and an unavailable limiter or a refused outbound call with 503. */
 public final class RefusalWriter {
 
     private final Refreshable<RateLimitHeaders> headers;

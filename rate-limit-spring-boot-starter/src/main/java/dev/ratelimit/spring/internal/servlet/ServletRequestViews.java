@@ -2,13 +2,13 @@ package dev.ratelimit.spring.internal.servlet;
 
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.internal.support.IpAddress;
+import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.ClientAddresses;
 import dev.ratelimit.spring.internal.http.HandlerArguments;
 import dev.ratelimit.spring.internal.http.HttpRequestView;
 import dev.ratelimit.spring.internal.http.RateLimitHeaders;
 import dev.ratelimit.spring.internal.http.RequestPaths;
 import dev.ratelimit.spring.internal.http.RequestState;
-import dev.ratelimit.spring.internal.rule.Refreshable;
 import dev.ratelimit.spring.internal.rule.RequestSnapshot;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;

@@ -363,7 +363,8 @@ class OutboundTest {
         "hosts=, is empty",
         "paths=/x, Keep one",
         "methods=POST, request.method",
-        "key=IP, Keep one"
+        "key=IP, Keep one",
+        "'key=ip ', Keep one"
     })
     void aWrongSettingStopsTheStart(String setting, String message) {
         assertThatThrownBy(

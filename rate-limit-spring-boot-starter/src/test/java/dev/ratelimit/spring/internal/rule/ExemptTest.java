@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.spring.RateLimited;
+import dev.ratelimit.spring.internal.config.Refreshable;
+import dev.ratelimit.spring.internal.config.Setting;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.OnBothStacks;

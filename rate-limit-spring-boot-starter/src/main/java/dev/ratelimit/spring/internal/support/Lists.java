@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.rule;
+package dev.ratelimit.spring.internal.support;
 
 import java.util.ArrayList;
 import java.util.List;

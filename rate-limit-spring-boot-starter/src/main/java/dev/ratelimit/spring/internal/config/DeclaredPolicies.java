@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.rule;
+package dev.ratelimit.spring.internal.config;
 
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
@@ -57,7 +57,7 @@ public final class DeclaredPolicies {
         return declaration == null ? null : declaration.annotation();
     }
 
-    RateLimiter limiter(String name) {
+    public RateLimiter limiter(String name) {
         Declaration declaration = declared.get(name);
         return declaration != null ? declaration.limiter() : limiters.get(name);
     }

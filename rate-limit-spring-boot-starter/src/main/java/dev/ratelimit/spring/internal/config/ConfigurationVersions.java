@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.rule;
+package dev.ratelimit.spring.internal.config;
 
 import static java.util.Objects.requireNonNull;
 

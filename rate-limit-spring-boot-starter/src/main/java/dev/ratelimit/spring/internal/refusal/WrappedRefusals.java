@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.http;
+package dev.ratelimit.spring.internal.refusal;
 
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.core.RateLimiterUnavailableException;

@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.rule;
+package dev.ratelimit.spring.internal.config;
 
 import org.jspecify.annotations.Nullable;
 
@@ -13,7 +13,7 @@ public record Setting(String location, String value) {
         return value == null ? null : new Setting(location, value);
     }
 
-    boolean is(String keyword) {
+    public boolean is(String keyword) {
         return value.strip().equalsIgnoreCase(keyword);
     }
 }

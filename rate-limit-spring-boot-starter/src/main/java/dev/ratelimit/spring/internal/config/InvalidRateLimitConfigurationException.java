@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.rule;
+package dev.ratelimit.spring.internal.config;
 
 /** Stops the start because a property or an annotation is wrong. */
 public final class InvalidRateLimitConfigurationException extends RuntimeException {

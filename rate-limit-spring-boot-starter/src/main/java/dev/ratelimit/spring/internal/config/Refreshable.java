@@ -1,4 +1,4 @@
-package dev.ratelimit.spring.internal.rule;
+package dev.ratelimit.spring.internal.config;
 
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
