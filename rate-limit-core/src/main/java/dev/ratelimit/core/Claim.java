@@ -17,6 +17,13 @@ public final class Claim {
         this.waits = waits;
     }
 
+    static long checkCost(long cost) {
+        if (cost < 0) {
+            throw new IllegalArgumentException("A cost cannot be negative: " + cost);
+        }
+        return cost;
+    }
+
     /** Whether this claim can be admitted with a delay. */
     public boolean mayWait() {
         return waits

@@ -40,15 +40,15 @@ final class ClaimResolver {
         long version = planned.directives.version();
         boolean dependsOnKey = planned.policy.quotaResolver().isPresent() || planned.directives.namesKeys();
         String key = dependsOnKey ? claim.key : "";
-        KeyLimit known = operation == Operation.CHARGE ? null : remembered.get(planned, key);
-        if (known != null && known.version() == version && !quotas.isDue(known.refreshAt())) {
+        KeyLimit cached = operation == Operation.CHARGE ? null : remembered.get(planned, key);
+        if (cached != null && cached.version() == version && !quotas.isDue(cached.refreshAt())) {
             // Reading the clock costs as much as deciding, so it is left out where no time matters.
-            long now = known.changesAt() == Long.MAX_VALUE
-                            && known.applied().policy.limit() > 0
+            long now = cached.changesAt() == Long.MAX_VALUE
+                            && cached.applied().policy.limit() > 0
                     ? 0
                     : store.directives().now();
-            if (now < known.changesAt()) {
-                return completedFuture(resolve(claim, operation, known, now));
+            if (now < cached.changesAt()) {
+                return completedFuture(applyLimit(claim, operation, cached, now));
             }
         }
         long now = store.directives().now();
@@ -61,15 +61,15 @@ final class ClaimResolver {
                 ? quotas.answerFor(planned.base.policy, key, hashed)
                 : completedFuture(Answer.NOTHING_SPECIAL);
         return asked.thenApply(answer -> {
-            KeyLimit found = limitOf(planned, key, version, inForce, answer);
+            KeyLimit found = keyLimitOf(planned, key, version, inForce, answer);
             if (operation != Operation.CHARGE) {
                 remembered.put(found);
             }
-            return resolve(claim, operation, found, now);
+            return applyLimit(claim, operation, found, now);
         });
     }
 
-    private static KeyLimit limitOf(PolicyLimits planned, String key, long version, InForce inForce, Answer answer) {
+    private static KeyLimit keyLimitOf(PolicyLimits planned, String key, long version, InForce inForce, Answer answer) {
         PolicyLimits own = ownLimits(planned, inForce, answer);
         PolicyLimits applied = underOverrideForAll(own, inForce, answer);
         return new KeyLimit(
@@ -85,7 +85,7 @@ final class ClaimResolver {
                 answer.refreshAt());
     }
 
-    private static ResolvedClaim resolve(Claim claim, Operation operation, KeyLimit found, long now) {
+    private static ResolvedClaim applyLimit(Claim claim, Operation operation, KeyLimit found, long now) {
         PolicyLimits own = found.own();
         PolicyLimits applied = found.applied();
         Policy policy = applied.policy;

@@ -128,9 +128,7 @@ public final class Decision {
      */
     @SuppressWarnings("FutureReturnValueIgnored") // it never fails, and the store orders later decisions behind it
     public void settle(long actualCost) {
-        if (actualCost < 0) {
-            throw new IllegalArgumentException("A cost cannot be negative: " + actualCost);
-        }
+        Claim.checkCost(actualCost);
         if (actualCost == 0 || !limit.isConcurrency()) {
             settleOnce(Math.min(actualCost, outcome.charged() + limit.maxCharge()));
         }

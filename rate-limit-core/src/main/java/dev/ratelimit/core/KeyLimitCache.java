@@ -14,7 +14,7 @@ final class KeyLimitCache {
 
     private final int size;
 
-    /** It is made when it is first needed. */
+    /** It gets its full size only when the first result is kept. */
     private volatile @Nullable KeyLimit[] places = new KeyLimit[2];
 
     KeyLimitCache(long maxSize) {

@@ -123,7 +123,7 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
         return new Answer(quota, true, false, 0);
     }
 
-    /** A call that {@link #refresh} has disowned may have read the old data, so its answer is not kept. */
+    /** A call that began before a {@link #refresh} may have read the old data, so its answer is not kept. */
     private void finish(Customer customer, CompletableFuture<Answer> call, Entry entry) {
         pending.computeIfPresent(customer, (same, current) -> {
             if (current != call) {

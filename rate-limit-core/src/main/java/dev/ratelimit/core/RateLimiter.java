@@ -48,7 +48,7 @@ public final class RateLimiter {
      * <p>A cost of 0 charges nothing, and is allowed whenever a cost of 1 would be.
      */
     public Decision tryAcquire(String key, long cost) {
-        return processor.acquire(limits(), key, checked(cost), true);
+        return processor.acquire(limits(), key, Claim.checkCost(cost), true);
     }
 
     /** As {@link #acquire(String, long)}, with a cost of 1. */
@@ -184,7 +184,7 @@ public final class RateLimiter {
 
     /** Describes a request without deciding it, for {@link RateLimiters#tryAcquireAll}. */
     public Claim claim(String key, long cost) {
-        return new Claim(limits(), key, checked(cost), true);
+        return new Claim(limits(), key, Claim.checkCost(cost), true);
     }
 
     private Decision execute(Operation operation, String key, long cost) {
@@ -193,12 +193,5 @@ public final class RateLimiter {
 
     private PolicyLimits limits() {
         return current.get().forPlan(plan);
-    }
-
-    private static long checked(long cost) {
-        if (cost < 0) {
-            throw new IllegalArgumentException("A cost cannot be negative: " + cost);
-        }
-        return cost;
     }
 }

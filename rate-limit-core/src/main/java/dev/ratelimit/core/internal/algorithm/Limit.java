@@ -94,8 +94,25 @@ public record Limit(
     }
 
     public Limit withCounters(int number) {
+        return with(number, maxWait, calendar);
+    }
+
+    /** Whether usage under the other limit means the same under this one, so that they share their counters. */
+    public boolean countsLike(Limit other) {
+        return policy.equals(other.policy) && algorithm == other.algorithm && period == other.period;
+    }
+
+    public Limit withoutWaiting() {
+        return with(counters, 0, calendar);
+    }
+
+    public Limit withCalendar(@Nullable WindowCalendar other) {
+        return Objects.equals(calendar, other) ? this : with(counters, maxWait, other);
+    }
+
+    private Limit with(int counters, long maxWait, @Nullable WindowCalendar calendar) {
         return new Limit(
-                number,
+                counters,
                 policy,
                 algorithm,
                 count,
@@ -108,47 +125,6 @@ public record Limit(
                 tolerance,
                 onFailure,
                 calendar);
-    }
-
-    /** Whether usage under the other limit means the same under this one, so that they share their counters. */
-    public boolean countsLike(Limit other) {
-        return policy.equals(other.policy) && algorithm == other.algorithm && period == other.period;
-    }
-
-    public Limit withoutWaiting() {
-        return new Limit(
-                counters,
-                policy,
-                algorithm,
-                count,
-                period,
-                capacity,
-                0,
-                shadow,
-                maxAdmitted,
-                maxUsage,
-                tolerance,
-                onFailure,
-                calendar);
-    }
-
-    public Limit withCalendar(@Nullable WindowCalendar other) {
-        return Objects.equals(calendar, other)
-                ? this
-                : new Limit(
-                        counters,
-                        policy,
-                        algorithm,
-                        count,
-                        period,
-                        capacity,
-                        maxWait,
-                        shadow,
-                        maxAdmitted,
-                        maxUsage,
-                        tolerance,
-                        onFailure,
-                        other);
     }
 
     /** This limit for a customer whose own zone and anchor are not known. */

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -18,8 +17,8 @@ public final class DirectiveTable {
     private final Map<String, PolicyDirectives> byPolicy = new ConcurrentHashMap<>();
     private volatile @Nullable RefreshListener refreshListener;
 
-    /** No directive expires before this, so there is nothing to sweep until then. */
-    private final AtomicLong firstExpiry = new AtomicLong(Long.MAX_VALUE);
+    /** No directive expires before this, so there is nothing to sweep until then. This table's lock guards it. */
+    private long firstExpiry = Long.MAX_VALUE;
 
     public DirectiveTable(TimeSource time) {
         this.time = time;
@@ -50,7 +49,7 @@ public final class DirectiveTable {
         synchronized (this) {
             if (directive.expiresAt() > now()) {
                 directives.of(id.kind()).put(id.key(), directive);
-                firstExpiry.accumulateAndGet(directive.expiresAt(), Math::min);
+                firstExpiry = Math.min(firstExpiry, directive.expiresAt());
             } else {
                 directives.of(id.kind()).remove(id.key());
             }
@@ -104,15 +103,15 @@ public final class DirectiveTable {
     /** Drops the directives that have expired. */
     public synchronized void sweep() {
         long now = now();
-        if (now < firstExpiry.get()) {
+        if (now < firstExpiry) {
             return;
         }
-        firstExpiry.set(Long.MAX_VALUE);
+        firstExpiry = Long.MAX_VALUE;
         for (Directive directive : all()) {
             if (directive.expiresAt() <= now) {
                 put(directive);
             } else {
-                firstExpiry.accumulateAndGet(directive.expiresAt(), Math::min);
+                firstExpiry = Math.min(firstExpiry, directive.expiresAt());
             }
         }
     }

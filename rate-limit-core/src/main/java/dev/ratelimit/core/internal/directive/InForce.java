@@ -4,7 +4,8 @@ import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.Quota;
 import org.jspecify.annotations.Nullable;
 
-/** What the directives of a policy say about one key. The times are 0 if the key is not blocked or banned.
+/**
+ * What the directives of a policy say about one key. The times are 0 if the key is not blocked or banned.
  *
  * @param changesAt when the first of these directives expires
  */

@@ -27,7 +27,7 @@ import java.util.stream.Stream;
  *
  * <p>If the last change that this instance has read is no longer in the log, one of two things has happened. Either so
  * much has changed that the log has been trimmed, and then all directives are read afresh. Or Redis has lost its data, and
- * then this instance writes back what it knows, except what the new log has a word on.
+ * then this instance writes back what it knows, except the directives that the new log has changed.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // what fails in the background is tried again at the next sync
 public final class SharedDirectives implements Directives {
@@ -156,12 +156,22 @@ public final class SharedDirectives implements Directives {
         return true;
     }
 
+    /** Drops what has expired. No sync runs during an outage, so without this the unsent blocks would pile up. */
+    public void sweep() {
+        table.sweep();
+        dropExpiredUnsent();
+    }
+
+    private synchronized void dropExpiredUnsent() {
+        unsent.values()
+                .removeIf(
+                        directive -> directive.id().kind() != Directive.Kind.REFRESH && directive.expiresAt() <= now());
+    }
+
     /** Reads what has changed, and sends what is waiting. The future never fails. */
     public synchronized CompletableFuture<?> sync() {
         if (reading.isDone()) {
-            unsent.values()
-                    .removeIf(directive ->
-                            directive.id().kind() != Directive.Kind.REFRESH && directive.expiresAt() <= now());
+            dropExpiredUnsent();
             Map<Directive.Id, Long> ownChanges = Map.copyOf(written);
             long from = readVersion;
             CompletableFuture<?> read = log.latest()
@@ -235,7 +245,7 @@ public final class SharedDirectives implements Directives {
         readVersion = to;
     }
 
-    /** Whether a block that is still to be sent lasts longer. */
+    /** Whether a block that is still to be sent lasts longer. An unsent override gives way instead, and is dropped. */
     private boolean isOutlasted(Directive directive) {
         Directive own = unsent.get(directive.id());
         if (own != null && own.quota() != null) {

@@ -53,6 +53,15 @@ final class BackendConnection {
         return clock.now(shard);
     }
 
+    /** The time by the clock of a key's shard. */
+    long now(HashedKey key) {
+        return now(shardOf(key));
+    }
+
+    boolean isDown(HashedKey key) {
+        return breaker.isDown(shardOf(key));
+    }
+
     /** Whether the shard is up, but may still lack the usage that other instances admitted during an outage. */
     boolean awaitsWriteBack(int shard) {
         return breaker.isRecovering(shard) && instances.count() > 1;

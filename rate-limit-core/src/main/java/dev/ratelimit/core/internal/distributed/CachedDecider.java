@@ -39,7 +39,7 @@ final class CachedDecider {
         long now;
         do {
             counter = caches.entry(request.limit(), request.key());
-            now = nowOf(counter); // outside the lock, because reading the clock costs as much as deciding
+            now = connection.now(counter.key); // outside the lock, because reading the clock costs as much as deciding
         } while (!counter.lock());
         try {
             Answer answer = answer(request, counter, now);
@@ -63,7 +63,7 @@ final class CachedDecider {
         boolean refused = false;
         boolean fresh = true;
         for (int i = 0; i < answers.length; i++) {
-            now[i] = nowOf(counters.get(i));
+            now[i] = connection.now(counters.get(i).key);
             answers[i] = answer(requests.get(i), counters.get(i), now[i]);
             needsRedis |= answers[i] == Answer.ASK_REDIS;
             refused |= answers[i] == Answer.REFUSE && !requests.get(i).limit().shadow();
@@ -78,10 +78,6 @@ final class CachedDecider {
             outcomes.add(outcome(requests.get(i), counters.get(i), now[i], !refused && answers[i] == Answer.ADMIT));
         }
         return Optional.of(outcomes);
-    }
-
-    private long nowOf(CachedCounter counter) {
-        return connection.now(connection.shardOf(counter.key));
     }
 
     private Answer answer(CounterRequest request, CachedCounter locked, long now) {
@@ -100,7 +96,7 @@ final class CachedDecider {
         if (limit.tolerance() == 0
                 || locked.usedFallback
                 || !connection.instances.isKnownToPeers()
-                || connection.breaker.isDown(connection.shardOf(locked.key))) {
+                || connection.isDown(locked.key)) {
             return false;
         }
         // A cost of 0 leaves nothing to report, so no flush would ever correct a stale copy.

@@ -38,8 +38,10 @@ public record Command(Operation operation, List<Step> steps, long sentAt) {
      */
     public record Step(CounterRequest request, HashedKey key, List<Adjustment> adjustments) {
 
-        /** A step that only adjusts a counter, and reads back its state under the limit of the last adjustment. Its
-         * request costs nothing, and has no key text, because only the hashed key is sent. */
+        /**
+         * A step that only adjusts a counter, and reads back its state under the limit of the last adjustment. Its request
+         * costs nothing, and has no key text, because only the hashed key is sent.
+         */
         static Step adjusting(HashedKey key, List<Adjustment> adjustments) {
             return new Step(
                     new CounterRequest(adjustments.get(adjustments.size() - 1).limit(), "", 0), key, adjustments);

@@ -243,7 +243,7 @@ public final class DistributedStore implements Store {
         sync.every(SharedDirectives.SYNC_INTERVAL, this::syncDirectives);
         BackgroundThread sweeper = new BackgroundThread("rate-limit-sweeper");
         sweeper.every(CounterCacheManager.SWEEP_INTERVAL, caches::sweep);
-        sweeper.every(CounterCacheManager.SWEEP_INTERVAL, directives.table()::sweep);
+        sweeper.every(CounterCacheManager.SWEEP_INTERVAL, directives::sweep);
         Collections.addAll(threads, sync, sweeper);
     }
 

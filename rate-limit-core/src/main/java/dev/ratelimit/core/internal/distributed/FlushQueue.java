@@ -29,7 +29,7 @@ final class FlushQueue {
 
     /** Nothing is queued for a shard that is down. The flusher looks for its counters when it is back. */
     void addIfNeeded(CachedCounter locked) {
-        if (!locked.queued && locked.hasUsageToReport() && !connection.breaker.isDown(connection.shardOf(locked.key))) {
+        if (!locked.queued && locked.hasUsageToReport() && !connection.isDown(locked.key)) {
             locked.queued = true;
             counters.add(locked);
             size.incrementAndGet();

@@ -180,7 +180,7 @@ final class LeaseKeeper {
     }
 
     private boolean isReachable(Lease lease) {
-        return !connection.breaker.isDown(shardOf(lease));
+        return !connection.isDown(lease.key);
     }
 
     private int shardOf(Lease lease) {

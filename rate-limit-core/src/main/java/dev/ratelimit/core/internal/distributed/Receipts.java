@@ -77,7 +77,7 @@ final class Receipts {
     private CompletableFuture<?> refundLocalCharge(
             CachedCounter counter, PendingUsage chargedTo, Limit limit, String key, Charge charge, long unused) {
         if (counter.lock()) {
-            boolean withdrawn = counter.withdraw(chargedTo, limit, nowOf(counter), charge, unused);
+            boolean withdrawn = counter.withdraw(chargedTo, limit, connection.now(counter.key), charge, unused);
             caches.unlock(counter);
             if (withdrawn) {
                 return completedFuture(null);
@@ -109,14 +109,10 @@ final class Receipts {
                     if (Futures.unwrap(failure) instanceof SplitRequiredException) {
                         return send(key, refund, deadline);
                     }
-                    counter.ifCached(() ->
-                            counter.state.refund(refund.limit(), nowOf(counter), refund.charge(), refund.unused()));
+                    counter.ifCached(() -> counter.state.refund(
+                            refund.limit(), connection.now(counter.key), refund.charge(), refund.unused()));
                     return completedFuture(null);
                 });
-    }
-
-    private long nowOf(CachedCounter counter) {
-        return connection.now(connection.shardOf(counter.key));
     }
 
     static boolean hasRefunds(Limit limit) {

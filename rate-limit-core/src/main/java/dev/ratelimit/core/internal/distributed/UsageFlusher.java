@@ -77,8 +77,7 @@ final class UsageFlusher {
         });
         int room = ARCHIVED_PER_ROUND - fromArchives.size();
         if (archivesHaveMore && room > 0) {
-            List<CachedCounter> taken =
-                    caches.takeUnreported(room, counter -> !connection.breaker.isDown(connection.shardOf(counter.key)));
+            List<CachedCounter> taken = caches.takeUnreported(room, counter -> !connection.isDown(counter.key));
             taken.forEach(counter -> counter.ifCached(() -> {
                 counter.detached = true;
                 queue.addIfNeeded(counter);

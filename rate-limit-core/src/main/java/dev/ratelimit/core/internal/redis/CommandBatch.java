@@ -94,8 +94,10 @@ final class CommandBatch {
         return 1 + step.adjustments().size() * (isLog ? STEPS_PER_LOG_ADJUSTMENT : 1);
     }
 
-    /** For each step, its counter's key, and then the key that marks each of its adjustments as applied. A change to a lease
-     * needs no marker, and a refund that may have only one key goes without. */
+    /**
+     * For each step, its counter's key, and then the key that marks each of its adjustments as applied. The counter's key
+     * stands in where there is no marker: for a change to a lease, and for a refund in a batch that may have only one key.
+     */
     byte[][] keys(KeyFormat format, String instance) {
         byte[][] keys = new byte[steps + adjustments][];
         int next = 0;

@@ -76,8 +76,7 @@ final class CounterCache<E extends CounterEntry> {
         budget.cachedBytes -= bytesOf(shortKey, locked);
         locked.retire(archived);
         if (entries.size() < slots / 4) {
-            // A reader that still has the old map finds the same entries there, or retired ones, or none and asks
-            // again.
+            // A reader of the old map finds the same entry, or else a retired one or none, and then asks again.
             Map<String, E> smaller = newMap();
             smaller.putAll(entries);
             entries = smaller;
