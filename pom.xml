@@ -213,6 +213,12 @@
                 <excludes>
                   <!-- Its parameter was documented as internal. -->
                   <exclude>dev.ratelimit.core.RateLimiters$Builder#store(dev.ratelimit.core.store.Store$Factory)</exclude>
+                  <!-- New attributes with defaults, which the tool takes for abstract methods. -->
+                  <exclude>dev.ratelimit.spring.RateLimited#actualCost()</exclude>
+                  <exclude>dev.ratelimit.spring.RateLimited#anchor()</exclude>
+                  <exclude>dev.ratelimit.spring.RateLimited#burstString()</exclude>
+                  <exclude>dev.ratelimit.spring.RateLimited#limitString()</exclude>
+                  <exclude>dev.ratelimit.spring.RateLimited#zone()</exclude>
                 </excludes>
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>

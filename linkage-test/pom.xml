@@ -76,5 +76,10 @@
       <artifactId>springdoc-openapi-starter-common</artifactId>
       <version>${springdoc}</version>
     </dependency>
+    <dependency>
+      <groupId>io.projectreactor.tools</groupId>
+      <artifactId>blockhound</artifactId>
+      <version>1.0.15.RELEASE</version>
+    </dependency>
   </dependencies>
 </project>
