@@ -172,6 +172,11 @@ final class QuotaCache implements DirectiveTable.RefreshListener, AutoCloseable 
                                 customer, (same, entry) -> new Entry(entry.resolver(), entry.answer(), true)));
     }
 
+    /** For a policy that is replaced, since the calls under way may be to the resolver that it had before. */
+    void disownCalls(String policy) {
+        pending.keySet().removeIf(customer -> customer.policy().equals(policy));
+    }
+
     @Override
     public void close() {
         pools.asMap().values().forEach(ResolverPool::close);

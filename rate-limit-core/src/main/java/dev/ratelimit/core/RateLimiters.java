@@ -93,6 +93,7 @@ public final class RateLimiters implements AutoCloseable {
     private PolicySlot register(Policy policy) {
         store.register(policy);
         bans.register(policy);
+        quotas.disownCalls(policy.name());
         return policies.computeIfAbsent(policy.name(), name -> new PolicySlot(policy, store));
     }
 

@@ -164,10 +164,16 @@ class QuotaResolverTest {
     @Test
     void aNewResolverIsAskedAtOnce() {
         limitOf("k");
+        Semaphore answer = new Semaphore(0);
+        database = answeringAfter(answer, 50);
+        CompletableFuture<Decision> underWay = api.tryAcquireAsync("asked");
         limiters.update(limiters.get("api").policy().toBuilder()
                 .quotaResolver((policy, key) -> Quota.of(3))
                 .build());
-        assertThat(limitOf("k")).isEqualTo(3);
+        assertThat(List.of(limitOf("k"), limitOf("asked"))).containsOnly(3L);
+        answer.release();
+        underWay.join();
+        assertThat(limitOf("asked")).isEqualTo(3);
     }
 
     @Test

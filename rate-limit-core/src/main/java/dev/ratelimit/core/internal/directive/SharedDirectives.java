@@ -233,7 +233,8 @@ public final class SharedDirectives implements Directives {
         Stream<Directive> expected = dataLost
                 ? table.all().stream()
                 : ownChanges.keySet().stream().map(table::find).filter(Objects::nonNull);
-        sendLater(expected.filter(known -> !lastOfEach.containsKey(known.id())).toList());
+        sendLater(expected.filter(known -> known.expiresAt() > now() && !lastOfEach.containsKey(known.id()))
+                .toList());
         lastOfEach.forEach((id, change) -> {
             Directive directive = requireNonNull(change.directive());
             if (written.getOrDefault(id, 0L) < change.version() && !isOutlasted(directive)) {
