@@ -191,7 +191,7 @@ class ChangingLimitsTest {
 
     @OnBothStacks
     void closingExemptingAndSwitchingOff(String server) throws IOException {
-        try (App app = Manual.example("changing-limits.md", "## Closing", Anything.class, Secured.class, Search.class)
+        try (App app = Manual.example("exemptions.md", "# Exempting", Anything.class, Secured.class, Search.class)
                 .policy("early", "paths=/early", "key=ip", "limit=1", "period=1m")
                 .properties("search.limit=2")
                 .server(server)

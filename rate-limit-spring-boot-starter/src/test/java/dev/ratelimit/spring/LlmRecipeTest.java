@@ -30,7 +30,7 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody;
 
-/** Runs the recipe for a whole LLM API, with the YAML that docs/recipes.md shows. */
+/** Runs the recipe for a whole LLM API, with the YAML that docs/llm-api.md shows. */
 class LlmRecipeTest {
 
     private static final String[] ANN = {"Authorization", "Bearer ann.free.acme"};
@@ -82,7 +82,7 @@ class LlmRecipeTest {
 
     @Test
     void eachOfTheFourLimitsHoldsAndCustomersSeeWhatTheyHaveLeft() throws IOException {
-        try (App app = Manual.example("recipes.md", "## A whole LLM API", Secured.class, Contracts.class, Api.class)
+        try (App app = Manual.example("llm-api.md", "# An LLM API", Secured.class, Contracts.class, Api.class)
                 .secured()
                 .start()) {
             List<Connection> streams = Stream.generate(

@@ -23,17 +23,13 @@ import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 
-/** Runs each recipe of docs/recipes.md, with the YAML that the page shows. */
+/** Runs examples from the guides, with the YAML that the pages show. */
 class RecipesTest {
-
-    private static App.Builder recipe(String heading, Class<?>... beans) throws IOException {
-        return Manual.example("recipes.md", "## " + heading, beans);
-    }
 
     @Test
     void saasApi() throws IOException {
         try (App app =
-                recipe("A SaaS API", Secured.class, Anything.class).secured().start()) {
+                Manual.example("plans.md", "# Plans", Secured.class, Anything.class).secured().start()) {
             assertThat(app.get("/api/x", "Authorization", "Bearer ann.free.acme")
                             .header("RateLimit-Policy"))
                     .isEqualTo("\"user\";q=60;w=60, \"tenant\";q=10000;w=86400");
@@ -78,7 +74,7 @@ class RecipesTest {
     @Test
     void expensiveEndpoint() throws IOException {
         try (App app =
-                recipe("An expensive endpoint", Reports.class, Anything.class).start()) {
+                Manual.example("costs.md", "## Refunding", Reports.class, Anything.class).start()) {
             assertThat(Stream.of(60, 60, 40)
                             .map(pages -> app.send("POST", "/api/reports?pages=" + pages, "")
                                     .status()))
@@ -97,7 +93,7 @@ class RecipesTest {
     @Test
     void pacing() throws IOException {
         App.Builder builder =
-                recipe("Pacing calls", Geocoder.class).withoutWeb().store("redis");
+                Manual.example("waiting.md", "# Making", Geocoder.class).withoutWeb().store("redis");
         try (App one = builder.start();
                 App other = builder.start()) {
             List<Long> calls = new CopyOnWriteArrayList<>();
@@ -115,7 +111,7 @@ class RecipesTest {
 
     @Test
     void shadow() throws IOException {
-        try (App app = recipe("Rolling out", Anything.class).start()) {
+        try (App app = Manual.example("shadow.md", "# Trying", Anything.class).start()) {
             assertThat(app.statuses(25, "/api/search")).containsOnly(200);
             assertThat(app.bean(MeterRegistry.class)
                             .get("ratelimit.decisions")
