@@ -28,8 +28,9 @@ class RecipesTest {
 
     @Test
     void saasApi() throws IOException {
-        try (App app =
-                Manual.example("plans.md", "# Plans", Secured.class, Anything.class).secured().start()) {
+        try (App app = Manual.example("plans.md", "# Plans", Secured.class, Anything.class)
+                .secured()
+                .start()) {
             assertThat(app.get("/api/x", "Authorization", "Bearer ann.free.acme")
                             .header("RateLimit-Policy"))
                     .isEqualTo("\"user\";q=60;w=60, \"tenant\";q=10000;w=86400");
@@ -73,8 +74,8 @@ class RecipesTest {
 
     @Test
     void expensiveEndpoint() throws IOException {
-        try (App app =
-                Manual.example("costs.md", "## Refunding", Reports.class, Anything.class).start()) {
+        try (App app = Manual.example("costs.md", "## Refunding", Reports.class, Anything.class)
+                .start()) {
             assertThat(Stream.of(60, 60, 40)
                             .map(pages -> app.send("POST", "/api/reports?pages=" + pages, "")
                                     .status()))
@@ -92,8 +93,9 @@ class RecipesTest {
 
     @Test
     void pacing() throws IOException {
-        App.Builder builder =
-                Manual.example("waiting.md", "# Making", Geocoder.class).withoutWeb().store("redis");
+        App.Builder builder = Manual.example("waiting.md", "# Making", Geocoder.class)
+                .withoutWeb()
+                .store("redis");
         try (App one = builder.start();
                 App other = builder.start()) {
             List<Long> calls = new CopyOnWriteArrayList<>();
