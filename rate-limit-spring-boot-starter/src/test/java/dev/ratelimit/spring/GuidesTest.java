@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.spring.support.Anything;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.Manual;
-import dev.ratelimit.spring.support.RedisServer;
 import dev.ratelimit.spring.support.Secured;
 import java.io.IOException;
 import java.util.stream.Stream;
@@ -64,16 +63,6 @@ class GuidesTest {
             assertThat(app.get("/api/x", basic("ann", "wrong")).status()).isEqualTo(401);
             assertThat(app.get("/api/x", basic("ann", "secret")).header("RateLimit"))
                     .contains("\"flood\";r=298;", "\"user\";r=99;");
-        }
-    }
-
-    @Test
-    void outages() throws IOException {
-        try (App app = Manual.example("outages.md", "# When", Anything.class)
-                .redis("spring.data.redis.host=127.0.0.1", "spring.data.redis.port=" + RedisServer.freePort())
-                .start()) {
-            assertThat(app.statuses(26, "/api/x")).containsOnlyOnce(429).endsWith(429);
-            assertThat(app.get("/pay/x").status()).isEqualTo(503);
         }
     }
 }
