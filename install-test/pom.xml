@@ -14,6 +14,8 @@
   <version>1</version>
 
   <properties>
+    <!-- The daemon would outlive the test. -->
+    <kotlin.compiler.daemon>false</kotlin.compiler.daemon>
     <sources>src/main/java</sources>
     <spring-cloud.version>2026.0.0</spring-cloud.version>
   </properties>

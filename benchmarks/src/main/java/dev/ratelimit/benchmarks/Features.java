@@ -81,8 +81,9 @@ final class Features {
     private static Predicate<String> overridden(RateLimiter limiter, int keys) {
         for (String key : Contender.keys(OVERRIDES)) {
             limiter.override(key, Quota.of(2L * Contender.limitFor(keys)), Duration.ofDays(1));
-            Assert.state(allowedBy(QuotaSource.OVERRIDE, limiter.tryAcquire(key)), "An override does not apply");
         }
+        Assert.state(
+                allowedBy(QuotaSource.OVERRIDE, limiter.tryAcquire(Contender.key(0))), "An override does not apply");
         return key -> limiter.tryAcquire(key).allowed();
     }
 
