@@ -1,5 +1,7 @@
 package dev.ratelimit.core;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterRequest;
@@ -13,6 +15,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** Takes claims to the store and makes decisions of its outcomes, for the blocking and the asynchronous API. */
 final class ClaimProcessor {
@@ -35,7 +38,7 @@ final class ClaimProcessor {
     /** The commonest call, which needs no list and no merging. */
     Decision acquire(PolicyLimits limits, String key, long cost, boolean waits) {
         if (!limits.isSameForAllKeys()) {
-            return acquire(Futures.await(resolver.resolve(new Claim(limits, key, cost, waits), Operation.ACQUIRE)));
+            return acquire(new Claim(limits, key, cost, waits));
         }
         Limit limit = waits ? limits.limit : limits.limitWithoutWaiting;
         Outcome outcome = limits.policy.unlimited() ? Outcome.UNLIMITED : store.acquire(limit, key, cost);
@@ -44,12 +47,20 @@ final class ClaimProcessor {
         return decision;
     }
 
-    private Decision acquire(ResolvedClaim claim) {
+    private Decision acquire(Claim unresolved) {
+        ResolvedClaim claim = resolver.resolveIfKnown(unresolved, Operation.ACQUIRE);
+        if (claim == null) {
+            claim = Futures.await(resolver.resolve(unresolved, Operation.ACQUIRE));
+        }
         CounterRequest request = claim.request();
-        Outcome outcome =
-                claim.known() != null ? claim.known() : store.acquire(request.limit(), request.key(), request.cost());
-        Decision decision =
-                claim.decision(outcome, outcome.fits() || request.limit().shadow());
+        return decideAlone(
+                claim,
+                claim.known() != null ? claim.known() : store.acquire(request.limit(), request.key(), request.cost()));
+    }
+
+    private Decision decideAlone(ResolvedClaim claim, Outcome outcome) {
+        Decision decision = claim.decision(
+                outcome, outcome.fits() || claim.request().limit().shadow());
         decided(claim, decision);
         return decision;
     }
@@ -69,37 +80,57 @@ final class ClaimProcessor {
     }
 
     private CompletableFuture<MergedClaims> resolve(Operation operation, List<Claim> claims) {
-        if (claims.size() == 1) {
-            return resolver.resolve(claims.get(0), operation).thenApply(claim -> new MergedClaims(List.of(claim)));
+        List<ResolvedClaim> known = new ArrayList<>(claims.size());
+        for (Claim claim : claims) {
+            ResolvedClaim resolved = resolver.resolveIfKnown(claim, operation);
+            if (resolved == null) {
+                List<CompletableFuture<ResolvedClaim>> resolving = claims.stream()
+                        .map(each -> resolver.resolve(each, operation))
+                        .toList();
+                return Futures.allOf(resolving)
+                        .thenApply(done -> new MergedClaims(
+                                resolving.stream().map(CompletableFuture::join).toList()));
+            }
+            known.add(resolved);
         }
-        List<CompletableFuture<ResolvedClaim>> resolving = new ArrayList<>(claims.size());
-        claims.forEach(claim -> resolving.add(resolver.resolve(claim, operation)));
-        return Futures.allOf(resolving).thenApply(done -> {
-            List<ResolvedClaim> resolved = new ArrayList<>(claims.size());
-            resolving.forEach(claim -> resolved.add(claim.join()));
-            return new MergedClaims(resolved);
-        });
+        return completedFuture(new MergedClaims(known));
     }
 
     /**
      * Acquires without waiting, and lets {@code finish} complete the caller's future with the decisions. If that future
      * fails or is cancelled, the caller will never use what was charged, so it is refunded.
      */
-    @SuppressWarnings("FutureReturnValueIgnored") // the caller's future gets every result and failure
     <T> CompletableFuture<T> acquireAsync(
             List<Claim> claims, Executor continuations, BiConsumer<List<Decision>, CompletableFuture<T>> finish) {
+        ResolvedClaim only = claims.size() == 1 ? resolver.resolveIfKnown(claims.get(0), Operation.ACQUIRE) : null;
+        if (only != null && only.known() == null) {
+            return whenStored(
+                    store.execute(Operation.ACQUIRE, List.of(only.request())),
+                    continuations,
+                    outcomes -> List.of(decideAlone(only, outcomes.get(0))),
+                    finish);
+        }
         CompletableFuture<MergedClaims> merged = resolve(Operation.ACQUIRE, claims);
+        return whenStored(
+                merged.thenCompose(resolved -> resolved.execute(Operation.ACQUIRE, store)),
+                continuations,
+                outcomes -> merged.join().decisions(outcomes, this::decided),
+                finish);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // the caller's future gets every result and failure
+    private static <T> CompletableFuture<T> whenStored(
+            CompletableFuture<List<Outcome>> stored,
+            Executor continuations,
+            Function<List<Outcome>, List<Decision>> decide,
+            BiConsumer<List<Decision>, CompletableFuture<T>> finish) {
         CompletableFuture<T> result = new CompletableFuture<>();
-        // Each stage of a future costs about as much as a local decision, so those that can be are left out.
-        CompletableFuture<List<Outcome>> stored = merged.isDone()
-                ? merged.join().execute(Operation.ACQUIRE, store)
-                : merged.thenCompose(resolved -> resolved.execute(Operation.ACQUIRE, store));
         Executor executor = stored.isDone() ? Runnable::run : continuations;
         stored.whenComplete((outcomes, failure) -> {
             try {
                 executor.execute(
                         failure == null
-                                ? () -> complete(result, merged.join(), outcomes, finish)
+                                ? () -> complete(result, outcomes, decide, finish)
                                 : () -> result.completeExceptionally(Futures.unwrap(failure)));
             } catch (RejectedExecutionException full) {
                 result.completeExceptionally(full);
@@ -109,13 +140,13 @@ final class ClaimProcessor {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // it only refunds
-    private <T> void complete(
+    private static <T> void complete(
             CompletableFuture<T> result,
-            MergedClaims merged,
             List<Outcome> outcomes,
+            Function<List<Outcome>, List<Decision>> decide,
             BiConsumer<List<Decision>, CompletableFuture<T>> finish) {
         try {
-            List<Decision> decisions = merged.decisions(outcomes, this::decided);
+            List<Decision> decisions = decide.apply(outcomes);
             finish.accept(decisions, result);
             if (!result.isDone() || result.isCompletedExceptionally()) {
                 result.whenComplete((value, abandoned) -> {

@@ -30,27 +30,42 @@ final class ClaimResolver {
 
     /** The future is complete unless a quota resolver has to be asked, and it never fails. */
     CompletableFuture<ResolvedClaim> resolve(Claim claim, Operation operation) {
+        ResolvedClaim known = resolveIfKnown(claim, operation);
+        return known != null ? completedFuture(known) : lookUp(claim, operation);
+    }
+
+    /** Returns null unless the limit is the same for all keys, or is remembered for this one. */
+    @Nullable
+    ResolvedClaim resolveIfKnown(Claim claim, Operation operation) {
         PolicyLimits planned = claim.limits;
         if (planned.isSameForAllKeys() || store instanceof DisabledStore) {
             Outcome known = planned.policy.unlimited() ? Outcome.UNLIMITED : null;
-            return completedFuture(new ResolvedClaim(
-                    planned.policy, requestOf(claim, limitOf(claim, planned), operation), known, false, false));
+            return new ResolvedClaim(
+                    planned.policy, requestOf(claim, limitOf(claim, planned), operation), known, false, false);
         }
+        KeyLimit cached =
+                operation == Operation.CHARGE ? null : remembered.get(planned, dependsOnKey(planned) ? claim.key : "");
+        if (cached == null || cached.version() != planned.directives.version() || quotas.isDue(cached.refreshAt())) {
+            return null;
+        }
+        // Reading the clock costs as much as deciding, so it is left out where no time matters.
+        long now =
+                cached.changesAt() == Long.MAX_VALUE && cached.applied().policy.limit() > 0
+                        ? 0
+                        : store.directives().now();
+        return now < cached.changesAt() ? applyLimit(claim, operation, cached, now) : null;
+    }
+
+    private static boolean dependsOnKey(PolicyLimits planned) {
+        return planned.policy.quotaResolver().isPresent() || planned.directives.namesKeys();
+    }
+
+    private CompletableFuture<ResolvedClaim> lookUp(Claim claim, Operation operation) {
+        PolicyLimits planned = claim.limits;
         // The version is read first, so that a change during the lookup makes the result outdated.
         long version = planned.directives.version();
-        boolean dependsOnKey = planned.policy.quotaResolver().isPresent() || planned.directives.namesKeys();
+        boolean dependsOnKey = dependsOnKey(planned);
         String key = dependsOnKey ? claim.key : "";
-        KeyLimit cached = operation == Operation.CHARGE ? null : remembered.get(planned, key);
-        if (cached != null && cached.version() == version && !quotas.isDue(cached.refreshAt())) {
-            // Reading the clock costs as much as deciding, so it is left out where no time matters.
-            long now = cached.changesAt() == Long.MAX_VALUE
-                            && cached.applied().policy.limit() > 0
-                    ? 0
-                    : store.directives().now();
-            if (now < cached.changesAt()) {
-                return completedFuture(applyLimit(claim, operation, cached, now));
-            }
-        }
         long now = store.directives().now();
         HashedKey hashed = dependsOnKey ? HashedKey.of(key) : Directive.NO_KEY;
         InForce inForce = planned.directives.inForce(hashed, now);

@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.distributed;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.ratelimit.core.TimeSource;
@@ -9,13 +10,16 @@ import dev.ratelimit.core.internal.support.Scheduler;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** The backend behind a timeout and a circuit breaker. Every call ends by its deadline, with a reply or a {@link BackendFailure}. */
 final class BackendConnection {
 
     private static final Duration LATE_REPLY_WAIT = Duration.ofSeconds(5);
+    private static final String FAILED = "the call failed";
+    private static final String TIMED_OUT = "no answer within rate-limit.redis.timeout";
+    private static final CompletableFuture<Reply> IN_TIME = failedFuture(new IllegalStateException("no reply is late"));
 
     final ShardCircuitBreaker breaker;
     final InstanceCounter instances;
@@ -79,25 +83,35 @@ final class BackendConnection {
     }
 
     CompletableFuture<Reply> send(int shard, Command command, long deadline) {
+        return send(shard, command, deadline, reply -> reply);
+    }
+
+    <R> CompletableFuture<R> send(int shard, Command command, long deadline, ReplyHandler<R> handler) {
         if (breaker.isDown(shard) || deadline - scheduler.nanoTime() <= 0) {
-            return failedFuture(new BackendFailure("not sent", null, null));
+            return handler.onFailure(new BackendFailure("not sent", null, null));
         }
-        return sendEvenIfDown(shard, command, deadline);
+        return new TimedCall<>(shard, command, deadline, handler).send();
     }
 
     CompletableFuture<Reply> sendEvenIfDown(int shard, Command command, long deadline) {
-        long sentAt = clock.localTime();
-        Call<Reply> call = new Call<>(shard);
-        CompletableFuture<Reply> reply =
-                backend.send(shard, command.sendingAt(clock.onShard(shard, sentAt)), call.inTime::isDone);
-        return call.await(reply, deadline, reply, received -> {
-            breaker.callSucceeded(shard);
-            clock.observe(shard, sentAt, received.now());
-        });
+        return new TimedCall<Reply>(shard, command, deadline, reply -> reply).send();
     }
 
     CompletableFuture<?> heartbeat() {
-        return new Call<CounterBackend.Instances>(0).await(backend.heartbeat(), deadline(), null, instances::update);
+        ShardCircuitBreaker.State stateAtStart = breaker.stateOf(0);
+        CompletableFuture<CounterBackend.Instances> inTime = backend.heartbeat().copy();
+        deadlines.watch(
+                inTime, deadline(), () -> inTime.completeExceptionally(new BackendFailure(TIMED_OUT, null, null)));
+        return inTime.whenComplete((counted, failure) -> {
+            if (failure == null) {
+                instances.update(counted);
+            } else {
+                breaker.callFailed(
+                        0,
+                        stateAtStart,
+                        failure instanceof BackendFailure ? failure : new BackendFailure(FAILED, failure, null));
+            }
+        });
     }
 
     /** Completes with a reply that missed its deadline, or with nothing if it fails or still has not come a while later. */
@@ -109,47 +123,109 @@ final class BackendConnection {
         return late;
     }
 
-    /** One call. The circuit breaker hears how it ended before the caller does, whose next call may depend on that. */
-    private final class Call<T> {
+    /** The circuit breaker hears how a call ended before the caller does, whose next call may depend on that. */
+    private final class TimedCall<R> implements Call, Deadlines.Wait {
 
-        final CompletableFuture<T> inTime = new CompletableFuture<>();
         private final int shard;
+        private final Command command;
+        private final long deadline;
+        private final ReplyHandler<R> handler;
         private final ShardCircuitBreaker.State stateAtStart;
+        private final long localSentAt = clock.localTime();
+        private final CompletableFuture<R> result = new CompletableFuture<>();
 
-        Call(int shard) {
+        /** It is set once, when the call ends: to {@link #IN_TIME}, or by the timeout to the future of the late reply. */
+        private final AtomicReference<@Nullable CompletableFuture<Reply>> lateReply = new AtomicReference<>();
+
+        TimedCall(int shard, Command command, long deadline, ReplyHandler<R> handler) {
             this.shard = shard;
+            this.command = command;
+            this.deadline = deadline;
+            this.handler = handler;
             stateAtStart = breaker.stateOf(shard);
         }
 
-        @SuppressWarnings("FutureReturnValueIgnored") // the returned future gets the result
-        CompletableFuture<T> await(
-                CompletableFuture<T> answer,
-                long deadline,
-                @Nullable CompletableFuture<Reply> lateReply,
-                Consumer<T> onSuccess) {
-            answer.whenComplete((result, failure) -> {
-                if (inTime.isDone()) {
-                    return;
-                }
-                if (failure == null) {
-                    onSuccess.accept(result);
-                    inTime.complete(result);
-                } else if (Futures.unwrap(failure) instanceof SplitRequiredException) {
-                    inTime.completeExceptionally(failure);
-                } else {
-                    fail(new BackendFailure("the call failed", failure, null));
-                }
-            });
-            deadlines.watch(
-                    inTime,
-                    deadline,
-                    () -> fail(new BackendFailure("no answer within rate-limit.redis.timeout", null, lateReply)));
-            return inTime;
+        CompletableFuture<R> send() {
+            backend.send(this);
+            if (!isAbandoned()) {
+                deadlines.watch(this);
+            }
+            return result;
         }
 
-        private void fail(BackendFailure failure) {
-            breaker.callFailed(shard, stateAtStart, failure);
-            inTime.completeExceptionally(failure);
+        @Override
+        public int shard() {
+            return shard;
+        }
+
+        @Override
+        public Command command() {
+            return command;
+        }
+
+        @Override
+        public long sentAt() {
+            return clock.onShard(shard, localSentAt);
+        }
+
+        @Override
+        public boolean isAbandoned() {
+            return lateReply.get() != null;
+        }
+
+        @Override
+        public void complete(Reply reply) {
+            CompletableFuture<Reply> late = lateReply.compareAndExchange(null, IN_TIME);
+            if (late != null) {
+                late.complete(reply);
+                return;
+            }
+            breaker.callSucceeded(shard);
+            if (reply.position() == 0) {
+                clock.observe(shard, localSentAt, reply.now());
+            }
+            try {
+                result.complete(handler.onReply(reply));
+            } catch (RuntimeException | Error e) {
+                result.completeExceptionally(e);
+            }
+        }
+
+        @Override
+        public void fail(Throwable failure) {
+            CompletableFuture<Reply> late = lateReply.compareAndExchange(null, IN_TIME);
+            if (late != null) {
+                late.completeExceptionally(failure);
+            } else if (Futures.unwrap(failure) instanceof SplitRequiredException split) {
+                end(split);
+            } else {
+                end(new BackendFailure(FAILED, failure, null));
+            }
+        }
+
+        @Override
+        public boolean endsBy(long now) {
+            if (!isAbandoned() && now - deadline >= 0) {
+                CompletableFuture<Reply> late = new CompletableFuture<>();
+                if (lateReply.compareAndSet(null, late)) {
+                    end(new BackendFailure(TIMED_OUT, null, late));
+                }
+            }
+            return isAbandoned();
+        }
+
+        @SuppressWarnings("FutureReturnValueIgnored") // the result gets the value or the failure
+        private void end(RuntimeException failure) {
+            if (failure instanceof BackendFailure) {
+                breaker.callFailed(shard, stateAtStart, failure);
+            }
+            completedFuture(failure).thenCompose(handler::onFailure).whenComplete((value, thrown) -> {
+                if (thrown == null) {
+                    result.complete(value);
+                } else {
+                    result.completeExceptionally(thrown);
+                }
+            });
         }
     }
 }

@@ -1,7 +1,5 @@
 package dev.ratelimit.core.internal.distributed;
 
-import static java.util.concurrent.CompletableFuture.failedFuture;
-
 import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterCacheManager;
 import dev.ratelimit.core.internal.store.CounterRequest;
@@ -16,27 +14,42 @@ import java.util.concurrent.CompletableFuture;
 final class BackendDecider {
 
     private final CounterCacheManager<CachedCounter> caches;
+    private final BackendConnection connection;
     private final CounterUpdater updater;
     private final Receipts receipts;
     private final LeaseKeeper leases;
 
     BackendDecider(
-            CounterCacheManager<CachedCounter> caches, CounterUpdater updater, Receipts receipts, LeaseKeeper leases) {
+            CounterCacheManager<CachedCounter> caches,
+            BackendConnection connection,
+            CounterUpdater updater,
+            Receipts receipts,
+            LeaseKeeper leases) {
         this.caches = caches;
+        this.connection = connection;
         this.updater = updater;
         this.receipts = receipts;
         this.leases = leases;
     }
 
-    /** The future fails with a {@link BackendFailure} if Redis cannot be asked, or has not answered by the deadline. */
+    /**
+     * Decides the requests by the deadline.
+     *
+     * @param otherwise gets the {@link BackendFailure} or {@link SplitRequiredException} if Redis gives no decision
+     */
     CompletableFuture<List<Outcome>> decide(
-            int shard, Operation operation, List<CounterRequest> requests, long deadline) {
-        return decide(shard, operation, requests, deadline, operation != Operation.CHARGE);
+            int shard, Operation operation, List<CounterRequest> requests, long deadline, Recovery otherwise) {
+        return decide(shard, operation, requests, deadline, otherwise, operation != Operation.CHARGE);
     }
 
     /** Round trips can overtake each other, so a decision that must see earlier settlements waits for them, once. */
     private CompletableFuture<List<Outcome>> decide(
-            int shard, Operation operation, List<CounterRequest> requests, long deadline, boolean awaitsSettlements) {
+            int shard,
+            Operation operation,
+            List<CounterRequest> requests,
+            long deadline,
+            Recovery otherwise,
+            boolean awaitsSettlements) {
         CompletableFuture<?> settlements = null;
         List<Command.Step> steps = new ArrayList<>(requests.size());
         List<CachedCounter> counters = new ArrayList<>(requests.size());
@@ -51,7 +64,7 @@ final class BackendDecider {
             }
             if (staysOnFallback) {
                 // Redis is up, so it must still decide the other requests.
-                return failedFuture(
+                return otherwise.after(
                         requests.size() > 1
                                 ? new SplitRequiredException()
                                 : new BackendFailure("Redis still lacks usage from an outage", null, null));
@@ -60,26 +73,37 @@ final class BackendDecider {
             counters.add(counter);
         }
         if (settlements != null) {
-            return settlements.thenCompose(settled -> decide(shard, operation, requests, deadline, false));
+            return settlements.thenCompose(settled -> decide(shard, operation, requests, deadline, otherwise, false));
         }
         Map<Integer, Lease> requested = requestLeases(operation, steps);
-        CompletableFuture<Reply> sent = updater.send(shard, new Command(operation, steps), counters, deadline);
-        if (!requested.isEmpty()) {
-            sent = sent.whenComplete((reply, failure) -> {
-                if (failure != null) {
+        Command command = new Command(operation, steps);
+        return connection.send(shard, command, deadline, new ReplyHandler<>() {
+            @Override
+            public List<Outcome> onReply(Reply reply) {
+                updater.update(command, counters, reply);
+                return outcomesOf(reply, operation, requests, requested);
+            }
+
+            @Override
+            public CompletableFuture<List<Outcome>> onFailure(RuntimeException failure) {
+                updater.update(command, counters, null);
+                if (!requested.isEmpty()) {
                     leases.abandon(List.copyOf(requested.values()), failure);
                 }
-            });
-        }
-        return sent.thenApply(reply -> {
-            List<Outcome> outcomes = new ArrayList<>(requests.size());
-            for (int i = 0; i < requests.size(); i++) {
-                Outcome outcome = reply.outcome(i, operation, requests.get(i), receipts.ofBackendCharge);
-                Lease lease = requested.get(i);
-                outcomes.add(lease != null && outcome.charged() > 0 ? start(lease, requests.get(i), outcome) : outcome);
+                return otherwise.after(failure);
             }
-            return outcomes;
         });
+    }
+
+    private List<Outcome> outcomesOf(
+            Reply reply, Operation operation, List<CounterRequest> requests, Map<Integer, Lease> requested) {
+        List<Outcome> outcomes = new ArrayList<>(requests.size());
+        for (int i = 0; i < requests.size(); i++) {
+            Outcome outcome = reply.outcome(i, operation, requests.get(i), receipts.ofBackendCharge);
+            Lease lease = requested.get(i);
+            outcomes.add(lease != null && outcome.charged() > 0 ? start(lease, requests.get(i), outcome) : outcome);
+        }
+        return outcomes;
     }
 
     /** Gives a lease to each step that asks for concurrency slots, and returns them by the index of their step. */
@@ -102,5 +126,10 @@ final class BackendDecider {
         counter.state.add(request.limit(), outcome.now(), request.cost());
         counter.unlock();
         return leases.start(lease, counter, outcome);
+    }
+
+    @FunctionalInterface
+    interface Recovery {
+        CompletableFuture<List<Outcome>> after(RuntimeException failure);
     }
 }

@@ -5,21 +5,8 @@ import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.support.HashedKey;
 import java.util.List;
 
-/**
- * One operation on one or more counters of the same shard, as it is sent to the backend.
- *
- * @param sentAt an estimate of the backend's clock, which tells what calendar boundaries it will need
- */
-public record Command(Operation operation, List<Step> steps, long sentAt) {
-
-    /** A command that has not been sent yet. */
-    public Command(Operation operation, List<Step> steps) {
-        this(operation, steps, 0);
-    }
-
-    Command sendingAt(long time) {
-        return new Command(operation, steps, time);
-    }
+/** One operation on one or more counters of the same shard, as it is sent to the backend. */
+public record Command(Operation operation, List<Step> steps) {
 
     /** Whether the backend can run both commands as one, with a count. */
     public boolean mergesWith(Command other) {

@@ -3,7 +3,6 @@ package dev.ratelimit.core.internal.distributed;
 import dev.ratelimit.core.internal.directive.DirectiveLog;
 import dev.ratelimit.core.internal.support.HashedKey;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BooleanSupplier;
 
 /**
  * The counters that all instances share. They are divided into shards, which can fail separately, and a command stays
@@ -17,14 +16,8 @@ public interface CounterBackend {
     /** Whether a command for this shard may now have only one step and no usage report, as while its slot is being moved. */
     boolean takesOneKeyOnly(int shard);
 
-    /**
-     * Runs a command atomically.
-     *
-     * @param abandoned tells whether the caller has stopped waiting. A command that is abandoned before its turn is not
-     *     sent, and its future fails.
-     * @return the reply, or a {@link SplitRequiredException} if the command must be sent again in smaller parts
-     */
-    CompletableFuture<Reply> send(int shard, Command command, BooleanSupplier abandoned);
+    /** Runs a command atomically, and then completes or fails its call. */
+    void send(Call call);
 
     DirectiveLog directives();
 

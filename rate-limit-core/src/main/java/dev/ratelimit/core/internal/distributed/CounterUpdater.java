@@ -27,14 +27,19 @@ final class CounterUpdater {
 
     /** Sends a command that has one step for each of the counters. */
     CompletableFuture<Reply> send(int shard, Command command, List<CachedCounter> counters, long deadline) {
-        return connection.send(shard, command, deadline).whenComplete((reply, failure) -> {
-            // Merged commands are about the same counters and have the same result, so the first one updates for all.
-            if (reply == null || reply.position() == 0) {
-                for (int step = 0; step < counters.size(); step++) {
-                    updateIfCached(counters.get(step), command, step, reply);
-                }
+        return connection
+                .send(shard, command, deadline)
+                .whenComplete((reply, failure) -> update(command, counters, reply));
+    }
+
+    /** To be called when such a command has ended. The reply is null if it failed. */
+    void update(Command command, List<CachedCounter> counters, @Nullable Reply reply) {
+        // Merged commands are about the same counters and have the same result, so the first one updates for all.
+        if (reply == null || reply.position() == 0) {
+            for (int step = 0; step < counters.size(); step++) {
+                updateIfCached(counters.get(step), command, step, reply);
             }
-        });
+        }
     }
 
     private void updateIfCached(CachedCounter counter, Command command, int step, @Nullable Reply reply) {

@@ -24,10 +24,17 @@ final class Deadlines {
 
     /** Runs {@code onTimeout}, which completes the future, if nothing else has done so by the deadline. */
     void watch(Future<?> future, long deadline, Runnable onTimeout) {
-        if (!future.isDone()) {
-            waits.add(new Wait(future, deadline, onTimeout));
-            checkLater();
-        }
+        watch(now -> {
+            if (!future.isDone() && now - deadline >= 0) {
+                onTimeout.run();
+            }
+            return future.isDone();
+        });
+    }
+
+    void watch(Wait wait) {
+        waits.add(wait);
+        checkLater();
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // a check is never cancelled
@@ -46,13 +53,10 @@ final class Deadlines {
         }
     }
 
-    private record Wait(Future<?> future, long deadline, Runnable onTimeout) {
+    @FunctionalInterface
+    interface Wait {
 
-        boolean endsBy(long now) {
-            if (!future.isDone() && now - deadline >= 0) {
-                onTimeout.run();
-            }
-            return future.isDone();
-        }
+        /** Times out if its deadline has come, and tells whether it has ended in one way or another. */
+        boolean endsBy(long now);
     }
 }

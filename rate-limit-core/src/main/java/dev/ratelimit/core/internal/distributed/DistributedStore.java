@@ -76,7 +76,7 @@ public final class DistributedStore implements Store {
         Receipts receipts = new Receipts(caches, connection, updater, this::chargeExtra);
         cached = new CachedDecider(caches, connection, queue, receipts);
         leases = new LeaseKeeper(connection, time);
-        redis = new BackendDecider(caches, updater, receipts, leases);
+        redis = new BackendDecider(caches, connection, updater, receipts, leases);
         fallback = new FallbackDecider(caches, connection, queue, receipts, leases);
         lateReplies = new LateReplies(caches, connection, queue, receipts);
         flusher = new UsageFlusher(caches, connection, updater, queue);
@@ -130,15 +130,15 @@ public final class DistributedStore implements Store {
         if (connection.breaker.isDown(shard)) {
             return fallback.decide(shard, operation, requests);
         }
-        return redis.decide(shard, operation, requests, deadline).exceptionallyCompose(thrown -> {
-            if (Futures.unwrap(thrown) instanceof BackendFailure failure) {
-                return lateReplies.reconcile(
-                        failure, operation, requests, () -> fallback.decide(shard, operation, requests));
-            }
-            return Futures.unwrap(thrown) instanceof SplitRequiredException
-                    ? decideOneByOne(operation, requests, deadline)
-                    : failedFuture(thrown);
-        });
+        return redis.decide(
+                shard,
+                operation,
+                requests,
+                deadline,
+                thrown -> thrown instanceof BackendFailure failure
+                        ? lateReplies.reconcile(
+                                failure, operation, requests, () -> fallback.decide(shard, operation, requests))
+                        : decideOneByOne(operation, requests, deadline));
     }
 
     private CompletableFuture<List<Outcome>> decideOneByOne(
@@ -173,8 +173,12 @@ public final class DistributedStore implements Store {
             return failedFuture(new RateLimiterUnavailableException());
         }
         caches.reset(request.limit(), request.key()); // first, or its pending usage could be reported after the reset
-        return redis.decide(shard, Operation.RESET, List.of(request), deadline)
-                .exceptionallyCompose(failure -> Futures.unwrap(failure) instanceof SplitRequiredException
+        return redis.decide(
+                shard,
+                Operation.RESET,
+                List.of(request),
+                deadline,
+                failure -> failure instanceof SplitRequiredException
                         ? reset(request, deadline)
                         : failedFuture(new RateLimiterUnavailableException()));
     }

@@ -1,21 +1,19 @@
 package dev.ratelimit.core.internal.redis;
 
-import dev.ratelimit.core.internal.distributed.Command;
-import dev.ratelimit.core.internal.distributed.Reply;
+import dev.ratelimit.core.internal.distributed.Call;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Lets the commands for one shard share round trips, without a timer or a thread.
+ * Lets the commands for one server share round trips, without a timer or a thread.
  *
  * <p>A command waits only while a batch is in flight. If none is, the command leaves at once, so a lone request pays
  * nothing for batching. Otherwise it joins the queue, and the end of that round trip sends what has gathered. No command
@@ -36,109 +34,113 @@ final class CommandBatcher {
     private static final long FAR_NANOS = 500_000;
     private static final int MAX_QUEUED = 20_000;
 
-    /** After this long, a batch with several keys finds out whether the slot is still being moved. */
-    private static final long ONE_KEY_NANOS = 1_000_000_000;
-
     private final Function<CommandBatch, CompletableFuture<byte[]>> transport;
+    private final MovingSlots moving;
     private final LongConsumer roundTripTimer;
     private final ReentrantLock lock = new ReentrantLock();
-    private final Deque<Queued> queue = new ArrayDeque<>();
-    private volatile boolean moving;
-    private volatile long movingSince;
+    private final Deque<Call> queue = new ArrayDeque<>();
     private int inFlight;
     private long batches;
     private long fastestRoundTrip;
 
-    CommandBatcher(Function<CommandBatch, CompletableFuture<byte[]>> transport, LongConsumer roundTripTimer) {
+    CommandBatcher(
+            Function<CommandBatch, CompletableFuture<byte[]>> transport,
+            MovingSlots moving,
+            LongConsumer roundTripTimer) {
         this.transport = transport;
+        this.moving = moving;
         this.roundTripTimer = roundTripTimer;
     }
 
-    /** While a slot is being moved, its keys are on two servers, and Redis rejects a script that has several. */
-    void slotIsMoving() {
-        movingSince = System.nanoTime();
-        moving = true;
-    }
-
-    boolean takesOneKeyOnly() {
-        return moving && System.nanoTime() - movingSince < ONE_KEY_NANOS;
-    }
-
-    CompletableFuture<Reply> submit(Command command, BooleanSupplier abandoned) {
-        Queued queued = new Queued(command, abandoned, new CompletableFuture<>());
-        List<Queued> dropped = new ArrayList<>();
-        CommandBatch batch;
+    void submit(Call call) {
+        List<Call> dropped = new ArrayList<>();
+        List<CommandBatch> roundTrip;
         lock.lock();
         try {
-            while (!queue.isEmpty() && queue.getFirst().abandoned().getAsBoolean()) {
+            while (!queue.isEmpty() && queue.getFirst().isAbandoned()) {
                 dropped.add(queue.removeFirst());
             }
             if (queue.size() < MAX_QUEUED) {
-                queue.add(queued);
+                queue.add(call);
             } else {
-                dropped.add(queued);
+                dropped.add(call);
             }
-            batch = nextBatch(dropped);
+            roundTrip = nextRoundTrip(dropped);
         } finally {
             lock.unlock();
         }
-        send(batch);
-        dropped.forEach(Queued::fail);
-        return queued.reply();
+        send(roundTrip);
+        dropped.forEach(CommandBatcher::reject);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // the batch passes the result on
-    private void send(@Nullable CommandBatch batch) {
-        if (batch == null) {
+    private void send(List<CommandBatch> roundTrip) {
+        if (roundTrip.isEmpty()) {
             return;
         }
         long sentAt = System.nanoTime();
-        transport.apply(batch).whenComplete((answer, failure) -> {
-            // The next batch goes first, because waking the callers takes about as long as a script does.
-            roundTripEnded(System.nanoTime() - sentAt);
-            if (failure == null) {
-                batch.complete(answer);
-            } else {
-                batch.fail(failure);
-            }
-        });
+        AtomicInteger unanswered = new AtomicInteger(roundTrip.size());
+        for (CommandBatch batch : roundTrip) {
+            transport.apply(batch).whenComplete((answer, failure) -> {
+                // The next round trip goes first, because waking the callers takes about as long as a script does.
+                if (unanswered.decrementAndGet() == 0) {
+                    roundTripEnded(System.nanoTime() - sentAt);
+                }
+                if (failure == null) {
+                    batch.complete(answer);
+                } else {
+                    batch.fail(failure);
+                }
+            });
+        }
     }
 
     private void roundTripEnded(long nanos) {
-        List<Queued> dropped = new ArrayList<>();
-        CommandBatch batch;
+        List<Call> dropped = new ArrayList<>();
+        List<CommandBatch> roundTrip;
         lock.lock();
         try {
             inFlight--;
             // It may rise only slowly, so that it follows a Redis that has moved away but ignores a busy moment.
             fastestRoundTrip = Math.min(nanos, fastestRoundTrip + FAR_NANOS / 100);
-            batch = nextBatch(dropped);
+            roundTrip = nextRoundTrip(dropped);
         } finally {
             lock.unlock();
         }
-        send(batch);
-        dropped.forEach(Queued::fail);
+        send(roundTrip);
+        dropped.forEach(CommandBatcher::reject);
         roundTripTimer.accept(nanos);
     }
 
-    /** Abandoned commands go to {@code dropped}. The caller fails them after unlocking, since that runs other code. */
-    private @Nullable CommandBatch nextBatch(List<Queued> dropped) {
+    /**
+     * Returns a batch for each shard that has commands, if a round trip may start. Abandoned commands go to {@code dropped}.
+     * The caller fails them after unlocking, since that runs other code.
+     */
+    private List<CommandBatch> nextRoundTrip(List<Call> dropped) {
         if (queue.isEmpty() || !maySend()) {
-            return null;
+            return List.of();
         }
-        CommandBatch batch = new CommandBatch(batches++, takesOneKeyOnly());
-        while (!queue.isEmpty() && !batch.isFull()) {
-            Queued next = queue.removeFirst();
-            if (next.abandoned().getAsBoolean()) {
+        List<CommandBatch> roundTrip = new ArrayList<>();
+        for (int work = 0; work < CommandBatch.MAX_STEPS && !queue.isEmpty(); ) {
+            Call next = queue.removeFirst();
+            if (next.isAbandoned()) {
                 dropped.add(next);
             } else {
-                batch.add(next.command(), next.reply());
+                work += batchFor(next.shard(), roundTrip).add(next);
             }
         }
-        if (batch.isEmpty()) {
-            return null;
+        inFlight += roundTrip.isEmpty() ? 0 : 1;
+        return roundTrip;
+    }
+
+    private CommandBatch batchFor(int shard, List<CommandBatch> roundTrip) {
+        for (CommandBatch batch : roundTrip) {
+            if (batch.shard == shard && !batch.oneKeyOnly) {
+                return batch;
+            }
         }
-        inFlight++;
+        CommandBatch batch = new CommandBatch(shard, batches++, moving.contains(shard));
+        roundTrip.add(batch);
         return batch;
     }
 
@@ -149,10 +151,7 @@ final class CommandBatcher {
         return inFlight == 0 || (inFlight < MAX_IN_FLIGHT_NEAR && queue.size() >= MIN_SECOND_BATCH);
     }
 
-    private record Queued(Command command, BooleanSupplier abandoned, CompletableFuture<Reply> reply) {
-
-        void fail() {
-            reply.completeExceptionally(new RejectedExecutionException("too many calls are waiting for Redis"));
-        }
+    private static void reject(Call call) {
+        call.fail(new RejectedExecutionException("too many calls are waiting for Redis"));
     }
 }

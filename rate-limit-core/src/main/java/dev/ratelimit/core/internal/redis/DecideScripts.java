@@ -1,5 +1,7 @@
 package dev.ratelimit.core.internal.redis;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ratelimit.core.Algorithm;
 import java.util.Map;
 import java.util.Set;
@@ -7,26 +9,52 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The scripts that decide. Redis runs a script's whole text on every call, so each has only the parts that a batch needs. */
+/**
+ * The scripts that decide. Redis runs a script's whole text on every call, so each has only the algorithms that a batch
+ * needs. Calls and shared variables are costly there too, so an algorithm's step is pasted into the loop of
+ * {@code decide.lua}, and {@code admit.lua} into that step. Comments in square brackets mark the places.
+ */
 final class DecideScripts {
+
+    /** In an algorithm's file, the functions are above this line and the step is below it. */
+    private static final String STEP = "-- [step]";
 
     private final String common = LuaScript.read("common");
     private final String adjusting = LuaScript.read("adjustments");
+    private final String admit = LuaScript.read("admit");
     private final String decide = LuaScript.read("decide");
-    private final Map<Algorithm, String> byAlgorithm = Stream.of(Algorithm.values())
-            .collect(Collectors.toMap(
-                    algorithm -> algorithm,
-                    algorithm -> LuaScript.read(algorithm.isBucket() ? "bucket" : algorithm.toString())));
-
+    private final Map<String, String> byName = Stream.of(Algorithm.values())
+            .map(DecideScripts::fileOf)
+            .distinct()
+            .collect(Collectors.toMap(name -> name, LuaScript::read));
     private final Map<Parts, LuaScript> scripts = new ConcurrentHashMap<>();
 
+    /** The algorithms are given by {@link #representativeOf}. */
     LuaScript of(Set<Algorithm> algorithms, boolean adjustments) {
-        return scripts.computeIfAbsent(
-                new Parts(algorithms, adjustments),
-                parts -> new LuaScript(common
-                        + algorithms.stream().map(byAlgorithm::get).distinct().collect(Collectors.joining())
-                        + (adjustments ? adjusting : "")
-                        + decide));
+        return scripts.computeIfAbsent(new Parts(algorithms, adjustments), this::join);
+    }
+
+    /** Both buckets run the same Lua, so one stands for the other. */
+    static Algorithm representativeOf(Algorithm algorithm) {
+        return algorithm.isBucket() ? Algorithm.TOKEN_BUCKET : algorithm;
+    }
+
+    private static String fileOf(Algorithm algorithm) {
+        return algorithm.isBucket() ? "bucket" : algorithm.toString();
+    }
+
+    private LuaScript join(Parts parts) {
+        StringBuilder functions = new StringBuilder(common).append(parts.adjustments() ? adjusting : "");
+        StringBuilder steps = new StringBuilder();
+        for (Algorithm algorithm : parts.algorithms()) {
+            String file = requireNonNull(byName.get(fileOf(algorithm)));
+            int split = file.indexOf(STEP);
+            functions.append(file, 0, split);
+            steps.append("if algorithm == " + ScriptInput.codeOf(algorithm) + " then\n")
+                    .append(file.substring(split).replace("-- [admit]", admit))
+                    .append("end\n");
+        }
+        return new LuaScript(functions + decide.replace("-- [algorithms]", steps));
     }
 
     private record Parts(Set<Algorithm> algorithms, boolean adjustments) {}

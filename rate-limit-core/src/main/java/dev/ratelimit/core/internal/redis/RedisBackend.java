@@ -4,18 +4,18 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.ratelimit.core.internal.directive.DirectiveLog;
-import dev.ratelimit.core.internal.distributed.Command;
+import dev.ratelimit.core.internal.distributed.Call;
 import dev.ratelimit.core.internal.distributed.CounterBackend;
-import dev.ratelimit.core.internal.distributed.Reply;
 import dev.ratelimit.core.internal.distributed.SplitRequiredException;
 import dev.ratelimit.core.internal.support.Futures;
 import dev.ratelimit.core.internal.support.HashedKey;
 import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -38,7 +38,12 @@ public final class RedisBackend implements CounterBackend {
     private final DecideScripts decideScripts = new DecideScripts();
     private final ScriptClient client;
     private final KeyFormat format;
+    private final MovingSlots moving = new MovingSlots();
     private final List<CommandBatcher> batchers;
+
+    /** For each shard, the first one on the same server, whose batcher it uses. */
+    private volatile int[] firstOnServer = IntStream.range(0, HashedKey.GROUPS).toArray();
+
     private volatile boolean sharded;
     private volatile String instance = UUID.randomUUID().toString();
 
@@ -49,7 +54,7 @@ public final class RedisBackend implements CounterBackend {
         format = new KeyFormat(keyPrefix);
         sharded = client.isCluster();
         batchers = IntStream.range(0, HashedKey.GROUPS)
-                .mapToObj(shard -> new CommandBatcher(batch -> run(shard, batch), roundTripTimer))
+                .mapToObj(shard -> new CommandBatcher(this::run, moving, roundTripTimer))
                 .toList();
     }
 
@@ -60,23 +65,24 @@ public final class RedisBackend implements CounterBackend {
 
     @Override
     public boolean takesOneKeyOnly(int shard) {
-        return batchers.get(shard).takesOneKeyOnly();
+        return moving.contains(shard);
     }
 
     @Override
-    public CompletableFuture<Reply> send(int shard, Command command, BooleanSupplier abandoned) {
-        return batchers.get(shard).submit(command, abandoned);
+    public void send(Call call) {
+        batchers.get(firstOnServer[call.shard()]).submit(call);
     }
 
-    private CompletableFuture<byte[]> run(int shard, CommandBatch batch) {
-        return batch.scriptFrom(decideScripts)
-                .run(client, batch.keys(format, instance), batch.argument())
+    private CompletableFuture<byte[]> run(CommandBatch batch) {
+        ScriptInput input = batch.input(format, instance);
+        return input.scriptFrom(decideScripts)
+                .run(client, input.keys(), input.argument())
                 .exceptionallyCompose(failure -> {
                     if (LuaScript.mentions(failure, "CROSSSLOT")) {
                         sharded = true;
                     } else if (LuaScript.mentions(failure, "TRYAGAIN")
                             || LuaScript.mentions(failure, "non local key")) {
-                        batchers.get(shard).slotIsMoving();
+                        moving.add(batch.shard);
                     } else {
                         return failedFuture(failure);
                     }
@@ -150,7 +156,17 @@ public final class RedisBackend implements CounterBackend {
 
     @Override
     public CompletableFuture<?> connect() {
-        return client.connect();
+        return client.connect().thenRun(this::findServers);
+    }
+
+    private void findServers() {
+        Map<String, Integer> firstShards = new HashMap<>();
+        firstOnServer = IntStream.range(0, HashedKey.GROUPS)
+                .map(shard -> {
+                    String server = client.serverOf(format.internal(shard, "_"));
+                    return server == null ? shard : firstShards.computeIfAbsent(server, absent -> shard);
+                })
+                .toArray();
     }
 
     @Override

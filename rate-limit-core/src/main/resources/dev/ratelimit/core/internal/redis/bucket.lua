@@ -9,6 +9,7 @@ end
 -- What only a refund or a change of limit needs. `c` is a level with its count and capacity. Its `other` is the level that
 -- Bucket.java keeps for another limit, and its `refunds` are those of RefundHistory.java. Both are stored in the tail.
 local function bucketExtras(c, requested, tail, at)
+  local min, max, pack, unpack = math.min, math.max, struct.pack, struct.unpack -- so that the usual path captures none
   local period = requested.period
   if tail then
     local other, history = {}, {}
@@ -151,46 +152,38 @@ local function bucketExtras(c, requested, tail, at)
   return c
 end
 
--- Both buckets keep the same level, used - credit / period. They differ only in the ceiling up to which they admit.
-local function bucket(key, step, report, refund)
-  local count, period, capacity = step.count, step.period, step.capacity
-  local last, used, credit, lastCount, lastCapacity, born, tail = read(key, count, capacity)
-  local at, cost, extras, changed = last > now and last or now, report and report.cost or 0, nil, nil
-  if tail or refund or lastCount ~= count or lastCapacity ~= capacity then
-    local stored = { count = lastCount, capacity = lastCapacity, used = used, extra = credit }
-    extras = bucketExtras(stored, step, tail, at)
-    changed = extras.load(at - last, refund, refund and born and born <= refund.receivedBy)
-    count, capacity, used, credit = extras.count, extras.capacity, extras.used, extras.extra
-  else
-    used, credit = drain(used, credit, at - last, count, period)
-  end
+-- [step] Both buckets keep the level used - extra / period. They differ only in the ceiling up to which they admit.
+local extras
+if tail or refund or storedCount ~= count or storedCapacity ~= capacity then
+  local stored = { count = storedCount, capacity = storedCapacity, used = used, extra = extra }
+  extras = bucketExtras(stored, { count = count, period = period, capacity = capacity, maxAdmitted = maxAdmitted }, tail, at)
+  changed = extras.load(at - last, refund, refund and born and born <= refund.receivedBy)
+  storedCount, storedCapacity, used, extra = extras.count, extras.capacity, extras.used, extras.extra
+  other, extraAt = extras.other, extras.refunds and extras.refunds.total
+else
+  used, extra = drain(used, extra, at - last, count, period)
+end
+level = fraction + extra >= period and used - 1 or used
 
-  if not (report or refund) then
-    local charges = admit(step, used, credit)
-    answer(charges, at, used, credit, extras and (extras.refunds and extras.refunds.total or 0), 0, extras and extras.other)
-    cost = charges * step.cost
-  end
-  if cost > 0 then
-    if extras then
-      extras.charge(cost)
-    end
-    used, changed = used + cost, true
-    if used > step.maxUsage then
-      used, credit = step.maxUsage, 0
-    end
-  end
+-- [admit]
 
-  local expiry = at + (used * period - credit) / count
+if added > 0 then
   if extras then
-    local otherExpiry
-    tail, otherExpiry = extras.save()
-    expiry = max(expiry, otherExpiry)
+    extras.charge(added)
   end
-  if changed then
-    write(key, expiry, at, used, credit, count, capacity, born, tail)
-  elseif extras and extras.switched and call('PTTL', key) * 1000 < expiry - now then
-    call('PEXPIRE', key, millisUntil(expiry)) -- under a lower limit the same usage lasts longer
+  used, changed = used + added, true
+  if used > maxUsage then
+    used, extra = maxUsage, 0
   end
 end
 
-algorithms[4], algorithms[5] = bucket, bucket
+local emptyAt = at + (used * period - extra) / storedCount
+if extras then
+  local otherEmptyAt
+  tail, otherEmptyAt = extras.save()
+  emptyAt = max(emptyAt, otherEmptyAt)
+end
+-- Under a lower limit the same usage lasts longer.
+if changed or (extras and extras.switched and call('PTTL', key) * 1000 < emptyAt - now) then
+  expiry = emptyAt
+end

@@ -3,6 +3,12 @@
 -- renew or release.
 local TOTAL, MOST_LAPSED, RENEW = 'total', 500, 1
 
+-- Returns the lease at a position of the argument, and the next position. Its name is its holder, number and cost.
+local function readLease(position)
+  local kind, lifetime, name, after = unpack('>Bdc24', ARGV[1], position)
+  return { kind = kind, lapsesAt = now + lifetime, name = name }, after
+end
+
 local function costOf(name)
   local _, _, cost = unpack('>ddd', name)
   return cost
@@ -10,41 +16,36 @@ end
 
 -- Each returns the cost that it has added or removed.
 local function hold(key, lease)
-  return call('ZADD', key, format('%d', now + lease.lifetime), lease.name) * costOf(lease.name)
+  return call('ZADD', key, format('%d', lease.lapsesAt), lease.name) * costOf(lease.name)
 end
 
 local function release(key, name)
   return call('ZREM', key, name) * costOf(name)
 end
 
-algorithms[6] = function(key, step)
-  local lease = step.lease
-  local stored = 0 - tonumber(call('ZSCORE', key, TOTAL) or 0)
-  local used, held = stored, lease and lease.kind == RENEW
-  if used > 0 then
-    for _, name in ipairs(call('ZRANGEBYSCORE', key, 0, format('%d', now), 'LIMIT', 0, MOST_LAPSED)) do
-      used = used - release(key, name)
-    end
+-- [step]
+local stored = 0 - tonumber(call('ZSCORE', key, TOTAL) or 0)
+used = stored
+if used > 0 then
+  for _, name in ipairs(call('ZRANGEBYSCORE', key, 0, format('%d', now), 'LIMIT', 0, MOST_LAPSED)) do
+    used = used - release(key, name)
   end
-  -- A lease that is to be taken is released first, since the command may be running for the second time.
-  if held then
-    used = used + hold(key, lease)
-  elseif lease and used > 0 then
-    used = used - release(key, lease.name)
-  end
+end
+-- A lease that is to be taken is released first, since the command may be running for the second time.
+if lease and lease.kind == RENEW then
+  used, expiry = used + hold(key, lease), lease.lapsesAt
+elseif lease and used > 0 then
+  used = used - release(key, lease.name)
+end
+level = used
 
-  local charges = admit(step, used, 0)
-  answer(charges, now, used, 0)
-  if charges * step.cost > 0 then
-    used, held = used + hold(key, lease), true
-  end
+-- [admit]
 
-  if used <= 0 and stored > 0 then
-    call('DEL', key)
-  elseif used ~= stored then
-    call('ZADD', key, format('%d', -used), TOTAL)
-  end
-  if held then
-    call('PEXPIRE', key, millisUntil(now + lease.lifetime))
-  end
+if added > 0 then
+  used, expiry = used + hold(key, lease), lease.lapsesAt
+end
+if used <= 0 and stored > 0 then
+  call('DEL', key)
+elseif used ~= stored then
+  call('ZADD', key, format('%d', -used), TOTAL)
 end

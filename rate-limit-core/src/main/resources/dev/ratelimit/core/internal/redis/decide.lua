@@ -1,63 +1,76 @@
--- Runs the steps that CommandBatch.java has packed into ARGV[1]. For each, it answers with the state that it found and
--- with how many requests it charged. Java works out the decisions from that. An operation is the first letter of
--- acquire, peek, charge or reset.
-local position, keyIndex, lastStep = 1, 0, nil
+-- Runs the steps that ScriptInput.java has packed into ARGV[1]. A step loads one counter, has its algorithm change it, and
+-- saves it. It answers with the state that it found and with how many requests it charged. Java works out the decisions.
+local keys, keyIndex, position, reply = KEYS, 0, 1, { pack('>d', now), nil }
 
--- How many requests the steps of the present command have room for so far.
+-- The step, which holds for as many keys as `repeats` says. Its limit has the numbers of Limit.java. Its operation is the
+-- first letter of acquire, test, peek, charge or reset, or of the adjustments usage and give-back.
+local repeats, operation, algorithm, count, period, capacity, maxAdmitted, maxUsage, calendar = 0
+local requests, cost, ceiling, fraction, shadow, continues, isString, report, refund, lease
+
+-- How many requests the earlier steps of the same command had room for.
 local admitted
 
-local function runStep()
-  local step, argument = lastStep, ARGV[1]
-  if argument:byte(position) == 0 then -- the same as the last one, but for its key
-    position = position + 1
-  else
-    local code, count, period, capacity, maxAdmitted, maxUsage, hasCalendar,
-      operation, requests, cost, ceiling, fraction, shadow, continues, adjustments, after =
-      unpack('>BdddddBc1ddddBBB', argument, position)
-    step = {
-      code = code, count = count, period = period, capacity = capacity, maxAdmitted = maxAdmitted, maxUsage = maxUsage,
-      operation = operation, requests = requests, cost = cost, ceiling = ceiling, fraction = fraction,
-      shadow = shadow == 1, continues = continues == 1, adjustments = adjustments,
-    }
-    lastStep, position = step, after
+while keyIndex < #keys do
+  keyIndex = keyIndex + 1
+  local key, marker = keys[keyIndex], nil
+  if repeats == 0 then
+    local hasCalendar, hasAdjustment
+    repeats, operation, algorithm, count, period, capacity, maxAdmitted, maxUsage, requests, cost, ceiling, fraction,
+      shadow, continues, isString, hasCalendar, hasAdjustment, position = unpack('>Hc1BdddddddddBBBBB', ARGV[1], position)
+    calendar, report, refund, lease = nil, nil, nil, nil
     if hasCalendar == 1 then
-      step.calendar, position = readCalendar(position)
+      calendar, position = readCalendar(position)
+    end
+    if hasAdjustment == 1 and (operation == 'u' or operation == 'g') then
+      keyIndex, marker = keyIndex + 1, keys[keyIndex + 1]
+      report, refund, position = readAdjustment(operation, key, marker, position)
+    elseif hasAdjustment == 1 then
+      lease, position = readLease(position)
     end
   end
-  keyIndex = keyIndex + 1
-  local key = KEYS[keyIndex]
-  for _ = 1, step.adjustments do
-    keyIndex = keyIndex + 1
-    position = adjust(key, step, KEYS[keyIndex], position)
-  end
-  if step.operation == 'r' then
+  repeats = repeats - 1
+  if operation == 'r' then
     call('DEL', key)
   end
-  algorithms[step.code](key, step)
-end
 
--- An acquire stands for several identical requests, and admits as many as all its counters have room for. Shadows stop
--- nothing. So that all the counters are loaded before any is charged, each step runs the next one from here, and so the
--- last is the first to answer.
-function admit(step, level, credit)
-  if step.operation ~= 'a' then
-    return step.operation == 'c' and 1 or 0
+  -- Buckets and windows store a string of six doubles: the time of the last charge, `used`, `extra`, the count and the
+  -- capacity that the usage was run up under, and the time of the first charge, by which a refund can tell that the
+  -- counter was reset. A bucket may add a tail.
+  local last, used, extra, storedCount, storedCapacity, born, tail = now, 0, 0, count, capacity, nil, nil
+  local value = isString == 1 and call('GET', key)
+  if value then
+    last, used, extra, storedCount, storedCapacity, born = unpack('>dddddd', value)
+    tail = #value > 48 and value:sub(49)
   end
-  local requests, cost = step.requests, step.cost
-  local spare = step.ceiling - level + (step.fraction + credit >= step.period and 1 or 0)
-  local room = spare < 0 and 0 or spare >= (requests - 1) * cost and requests or (spare - fmod(spare, cost)) / cost + 1
-  admitted = admitted or requests
-  if room < admitted and not step.shadow then
-    admitted = room
-  end
-  if step.continues then
-    runStep()
-  end
-  return room < admitted and room or admitted
-end
+  local at = last > now and last or now
 
-while keyIndex < #KEYS do
-  admitted = nil
-  runStep()
+  -- The algorithm brings `used` and `extra` to the time `at`, sets `level` to the usage that counts against the ceiling,
+  -- and includes admit.lua. It then makes the charge. It sets `expiry` if the key's life changes, and `changed` if the
+  -- string does. The other variables here are for the answer, and are those of CounterSnapshot.java.
+  local level, expiry, changed, charges, usedBefore, extraBefore, extraAt, exactUntil, other
+
+  -- [algorithms]
+
+  if expiry then
+    -- It is rounded up, and formatted here because some versions of Redis would pass a large number on as 1e+09.
+    local millis = expiry > now and (expiry - now) / 1000 or 0
+    millis = format('%d', millis - millis % 1 + 2)
+    if changed then
+      value = pack('>dddddd', at, used, extra, storedCount, storedCapacity, born or at)
+      call('SET', key, tail and value .. tail or value, 'PX', millis)
+    else
+      call('PEXPIRE', key, millis)
+    end
+  end
+
+  if marker then
+    markAsApplied(key, marker, report, refund)
+  elseif operation ~= 't' then
+    -- The first byte says how many of the seldom needed parts follow.
+    reply[#reply + 1] = not (extraAt or other) and pack('>Bdddd', 0, charges, at, usedBefore, extraBefore)
+      or not other and pack('>Bdddddd', 1, charges, at, usedBefore, extraBefore, extraAt, exactUntil or 0)
+      or pack('>Bdddddddddd', 2, charges, at, usedBefore, extraBefore, extraAt or 0, 0,
+        other.count, other.capacity, other.used, other.extra)
+  end
 end
 return table.concat(reply)

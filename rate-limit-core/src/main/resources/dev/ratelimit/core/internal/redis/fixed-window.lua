@@ -2,11 +2,18 @@
 -- provisional, and 0 for a window that is aligned to the epoch.
 local abs = math.abs
 
+-- Returns the calendar at a position of the argument, and the next position.
+local function readCalendar(position)
+  local calendar = { struct.unpack('>ddddB', ARGV[1], position) }
+  calendar.provisional = calendar[5] == 1
+  return calendar, calendar[6]
+end
+
 -- The stored end and the start of the window that a limit has at a time. Java has sent the boundaries of three windows.
 -- If its clock is so wrong that none holds the time, the answer is an estimate, and so provisional.
 local function windowAt(time, period, calendar)
   if not calendar then
-    return 0, time - fmod(time, period)
+    return 0, time - time % period
   end
   for i = 1, 3 do
     if calendar[i] <= time and time < calendar[i + 1] then
@@ -17,54 +24,35 @@ local function windowAt(time, period, calendar)
   return -(start + period), start
 end
 
-algorithms[1] = function(key, step, report, refund)
-  local count, period, capacity, calendar = step.count, step.period, step.capacity, step.calendar
-  local last, used, ends, _, _, born = read(key, count, capacity)
-  local at, changed = max(last, now), false
-  local epochStart = at - fmod(at, period)
-  if abs(ends) <= last then -- version 0.1 leaves an old end in place
-    ends = 0
-  elseif ends < 0 and used > 0 then
-    local realEnd, start = windowAt(at, period, calendar)
-    if realEnd >= 0 then
-      used, ends, changed = last >= start and used or 0, realEnd, true
-    end
+-- [step] `extra` is the window's end.
+local ends, epochStart = extra, at - at % period
+if abs(ends) <= last then -- version 0.1 leaves an old end in place
+  ends = 0
+elseif ends < 0 and used > 0 then
+  local realEnd, start = windowAt(at, period, calendar)
+  if realEnd >= 0 then
+    used, ends, changed = last >= start and used or 0, realEnd, true
   end
-  if used == 0 or (ends == 0 and last < epochStart) or (ends ~= 0 and abs(ends) <= at) then
-    used, ends, born = 0, 0, nil
-  end
+end
+if used == 0 or (ends == 0 and last < epochStart) or (ends ~= 0 and abs(ends) <= at) then
+  used, ends, born = 0, 0, nil
+end
+level, extra, extraAt = used, ends, born
 
-  local cost, time = 0, at
-  if report then
-    cost, time = report.cost, report.time
-  elseif refund then
-    cost, time = born and born <= refund.receivedBy and -refund.unused or 0, refund.time
-  else
-    local charges = admit(step, used, 0)
-    answer(charges, at, used, ends, born or 0, 0)
-    cost = charges * step.cost
-  end
+-- [admit]
 
-  -- A cost counts here if this window began before the end of the window that took it.
-  local itsEnd = report and report.windowEnd or windowAt(time, period, calendar)
-  local began = ends == 0 and (itsEnd == 0 or used > 0) and epochStart or born or at
-  if cost ~= 0 and began < (itsEnd == 0 and time - fmod(time, period) + period or abs(itsEnd)) then
-    ends = used == 0 and itsEnd or ends
-    used, changed = min(max(used + cost, 0), step.maxUsage), true
-    if cost < 0 and ends < 0 then
-      at = last -- which tells later whether the real window has ended
-    end
-  end
-
-  if changed then
-    local expiry = ends > 0 and ends or ends < 0 and at + 2 * period or epochStart + period
-    write(key, used > 0 and expiry or now, at, used, ends, count, capacity, born)
+-- A cost counts here if this window began before the end of the window that took it.
+local itsEnd = report and report.windowEnd or windowAt(addedAt, period, calendar)
+local began = ends == 0 and (itsEnd == 0 or used > 0) and epochStart or born or at
+if added ~= 0 and began < (itsEnd == 0 and addedAt - addedAt % period + period or abs(itsEnd)) then
+  ends = used == 0 and itsEnd or ends
+  used, changed = min(max(used + added, 0), maxUsage), true
+  if added < 0 and ends < 0 then
+    at = last -- which tells later whether the real window has ended
   end
 end
 
--- Returns the calendar at a position of the argument, and the next position.
-local function readCalendar(position)
-  local calendar = { unpack('>ddddB', ARGV[1], position) }
-  calendar.provisional = calendar[5] == 1
-  return calendar, calendar[6]
+if changed then
+  extra, storedCount, storedCapacity = ends, count, capacity
+  expiry = used == 0 and now or ends > 0 and ends or ends < 0 and at + 2 * period or epochStart + period
 end

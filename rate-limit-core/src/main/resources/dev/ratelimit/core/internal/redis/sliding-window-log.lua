@@ -74,11 +74,8 @@ local function refundTowardHead(c, index, cost)
 end
 
 local function append(c, cost, time)
-  if time <= c.at - c.period then
-    return
-  end
   time, cost = max(min(time, c.at), c.newest or 0), min(cost, LONGEST)
-  c.used, c.total, c.changed = c.used + cost, (c.total + cost) % LOG_WRAP, true
+  c.total = (c.total + cost) % LOG_WRAP
   if time == c.newest then
     c.newestCost = c.newestCost + cost
     call('LSET', c.key, -1, pack('>ddd', time, c.newestCost, c.total))
@@ -86,15 +83,19 @@ local function append(c, cost, time)
     c.newest, c.newestCost = time, cost
     c.size = call('RPUSH', c.key, pack('>ddd', time, cost, c.total))
   end
-  call('PEXPIRE', c.key, millisUntil(time + c.period))
+  local dropped = max(c.live, c.size - LONGEST - 1)
+  if dropped > 0 then
+    call('LTRIM', c.key, dropped, -1)
+  end
 end
 
+-- Returns whether the log has changed and still has entries.
 local function refundEntry(c, r)
   local cost, time = r.unused, r.time
   local index = first(c, c.live, function(at) return at >= time end)
   local at, held = entry(c, index)
   if at ~= time then
-    return
+    return false
   end
   local earlier, later = index - c.live, c.size - 1 - index
   if later < min(earlier, MOST_REWRITTEN) then
@@ -105,9 +106,7 @@ local function refundEntry(c, r)
     refundTowardHead(c, min(index, c.live + MOST_REWRITTEN), min(cost, held))
   end
   loadLog(c)
-  if c.newest then
-    call('PEXPIRE', c.key, millisUntil(c.newest + c.period))
-  end
+  return c.newest ~= nil
 end
 
 -- Java needs only two entries: the newest, and the one whose expiry lets the request in again.
@@ -122,23 +121,21 @@ local function summarize(c, excess)
   return c.newest, c.used, (total - before) % LOG_WRAP, time, c.exactUntil or c.at
 end
 
-algorithms[2] = function(key, step, report, refund)
-  local c = { key = key, period = step.period }
-  loadLog(c)
-  if report then
-    append(c, report.cost, report.time)
-  elseif refund then
-    refundEntry(c, refund)
-  else
-    local charges = admit(step, c.used, 0)
-    local cost, asked = charges * step.cost, step.operation == 'c' and 1 or max(step.cost, 1)
-    answer(charges, summarize(c, c.used + cost + asked - step.capacity))
-    if cost > 0 then
-      append(c, cost, c.at)
-    end
-  end
-  local dropped = c.changed and max(c.live, c.size - LONGEST - 1) or 0
-  if dropped > 0 then
-    call('LTRIM', key, dropped, -1)
-  end
+-- [step]
+local log = { key = key, period = period }
+loadLog(log)
+level = log.used
+
+-- [admit]
+
+if refund then
+  expiry = refundEntry(log, refund) and log.newest + period
+elseif not report then
+  local asked = operation == 'c' and 1 or max(cost, 1)
+  at, usedBefore, extraBefore, extraAt, exactUntil = summarize(log, log.used + added + asked - capacity)
+  addedAt = log.at
+end
+if added > 0 and addedAt > log.at - period then
+  append(log, added, addedAt)
+  expiry = log.newest + period
 end

@@ -20,7 +20,6 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
-import java.util.function.BooleanSupplier;
 
 /** The shared counter of one client, in memory, behind a network that treats syncs badly. Single-threaded and seeded. */
 final class SimulatedRedis {
@@ -141,7 +140,17 @@ final class SimulatedRedis {
         private long lastReport;
 
         @Override
-        public CompletableFuture<Reply> send(int shard, Command command, BooleanSupplier abandoned) {
+        public void send(Call call) {
+            var unused = send(call.command()).whenComplete((reply, failure) -> {
+                if (failure == null) {
+                    call.complete(reply);
+                } else {
+                    call.fail(failure);
+                }
+            });
+        }
+
+        private CompletableFuture<Reply> send(Command command) {
             if (down) {
                 return CompletableFuture.failedFuture(new IOException("down"));
             }

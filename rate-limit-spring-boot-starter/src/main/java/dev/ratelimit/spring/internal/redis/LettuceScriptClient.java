@@ -7,6 +7,9 @@ import dev.ratelimit.spring.internal.redis.LettuceConnector.Connection;
 import io.lettuce.core.RedisFuture;
 import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.api.async.RedisScriptingAsyncCommands;
+import io.lettuce.core.cluster.SlotHash;
+import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
+import io.lettuce.core.cluster.models.partitions.RedisClusterNode;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -47,6 +50,16 @@ final class LettuceScriptClient implements ScriptClient {
     @Override
     public boolean isCluster() {
         return factory.isClusterAware();
+    }
+
+    @Override
+    public @Nullable String serverOf(byte[] key) {
+        Connection connection = current;
+        RedisClusterNode node =
+                connection != null && connection.channel() instanceof StatefulRedisClusterConnection<?, ?> cluster
+                        ? cluster.getPartitions().getMasterBySlot(SlotHash.getSlot(key))
+                        : null;
+        return node == null ? null : node.getNodeId();
     }
 
     @Override

@@ -1,0 +1,20 @@
+package dev.ratelimit.core.internal.distributed;
+
+/** A command on its way to the backend, and the way back to whoever waits for it. */
+public interface Call {
+
+    int shard();
+
+    Command command();
+
+    /** An estimate of the backend's clock, which tells what calendar boundaries the command will need. */
+    long sentAt();
+
+    /** Whether the caller has stopped waiting. A call that is abandoned before its turn is not sent, and fails. */
+    boolean isAbandoned();
+
+    void complete(Reply reply);
+
+    /** A {@link SplitRequiredException} means that the command must be sent again in smaller parts. */
+    void fail(Throwable failure);
+}
