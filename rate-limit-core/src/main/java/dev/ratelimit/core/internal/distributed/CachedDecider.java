@@ -53,7 +53,9 @@ final class CachedDecider {
 
     /** Acquires all the requests or none. If any of them needs Redis, this returns nothing, so that Redis decides them together. */
     Optional<List<Outcome>> tryAcquire(List<CounterRequest> requests) {
-        return caches.withLocked(requests, counters -> tryAcquire(requests, counters));
+        return requests.size() == 1
+                ? tryAcquire(requests.get(0)).map(List::of)
+                : caches.withLocked(requests, counters -> tryAcquire(requests, counters));
     }
 
     private Optional<List<Outcome>> tryAcquire(List<CounterRequest> requests, List<CachedCounter> counters) {

@@ -19,15 +19,16 @@ import java.util.Map;
  */
 final class CommandBatch {
 
-    /** Redis runs nothing else during a script, so a batch is kept to about a millisecond of work. */
-    static final int MAX_STEPS = 128;
+    /** Redis runs nothing else during a script, so a batch is kept to less than a millisecond of work. */
+    private static final int MAX_STEPS = 128;
 
     /** A refund can rewrite several hundred entries of a log. */
     private static final int STEPS_PER_LOG_ADJUSTMENT = 24;
 
     final int shard;
-    final boolean oneKeyOnly;
+    private final boolean oneKeyOnly;
     private final long sequence;
+    private int work;
 
     /** Each list holds the calls that are merged into one command. */
     private final List<List<Call>> commands = new ArrayList<>();
@@ -40,12 +41,20 @@ final class CommandBatch {
         sequence = number * MAX_STEPS;
     }
 
-    /** Returns the work that the call adds, in steps. */
-    int add(Call call) {
+    /** In steps. */
+    int work() {
+        return work;
+    }
+
+    boolean isFull() {
+        return work >= (oneKeyOnly ? 1 : MAX_STEPS);
+    }
+
+    void add(Call call) {
         Command command = call.command();
         HashedKey key = command.steps().get(0).key();
         List<Call> merged = lastByKey.get(key);
-        int work = 0;
+
         if (merged == null || !merged.get(0).command().mergesWith(command)) {
             merged = new ArrayList<>(1);
             commands.add(merged);
@@ -56,7 +65,6 @@ final class CommandBatch {
             }
         }
         merged.add(call);
-        return work;
     }
 
     ScriptInput input(KeyFormat format, String instance) {

@@ -7,10 +7,10 @@ import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Lets the commands for one server share round trips, without a timer or a thread.
@@ -39,8 +39,9 @@ final class CommandBatcher {
     private final LongConsumer roundTripTimer;
     private final ReentrantLock lock = new ReentrantLock();
     private final Deque<Call> queue = new ArrayDeque<>();
+    private volatile int shards = 1;
     private int inFlight;
-    private long batches;
+    private long roundTrips;
     private long fastestRoundTrip;
 
     CommandBatcher(
@@ -52,9 +53,14 @@ final class CommandBatcher {
         this.roundTripTimer = roundTripTimer;
     }
 
+    /** A round trip may have as many batches as the server has shards. */
+    void serve(int shards) {
+        this.shards = Math.max(1, shards);
+    }
+
     void submit(Call call) {
         List<Call> dropped = new ArrayList<>();
-        List<CommandBatch> roundTrip;
+        RoundTrip next;
         lock.lock();
         try {
             while (!queue.isEmpty() && queue.getFirst().isAbandoned()) {
@@ -65,26 +71,25 @@ final class CommandBatcher {
             } else {
                 dropped.add(call);
             }
-            roundTrip = nextRoundTrip(dropped);
+            next = nextRoundTrip(dropped);
         } finally {
             lock.unlock();
         }
-        send(roundTrip);
+        send(next);
         dropped.forEach(CommandBatcher::reject);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // the batch passes the result on
-    private void send(List<CommandBatch> roundTrip) {
-        if (roundTrip.isEmpty()) {
+    private void send(@Nullable RoundTrip roundTrip) {
+        if (roundTrip == null) {
             return;
         }
         long sentAt = System.nanoTime();
-        AtomicInteger unanswered = new AtomicInteger(roundTrip.size());
-        for (CommandBatch batch : roundTrip) {
+        for (CommandBatch batch : roundTrip.batches) {
             transport.apply(batch).whenComplete((answer, failure) -> {
                 // The next round trip goes first, because waking the callers takes about as long as a script does.
-                if (unanswered.decrementAndGet() == 0) {
-                    roundTripEnded(System.nanoTime() - sentAt);
+                if (roundTrip.endsWithBatch()) {
+                    roundTripEnded(roundTrip, System.nanoTime() - sentAt);
                 }
                 if (failure == null) {
                     batch.complete(answer);
@@ -95,53 +100,43 @@ final class CommandBatcher {
         }
     }
 
-    private void roundTripEnded(long nanos) {
+    private void roundTripEnded(RoundTrip ended, long nanos) {
         List<Call> dropped = new ArrayList<>();
-        List<CommandBatch> roundTrip;
+        RoundTrip next;
         lock.lock();
         try {
             inFlight--;
             // It may rise only slowly, so that it follows a Redis that has moved away but ignores a busy moment.
-            fastestRoundTrip = Math.min(nanos, fastestRoundTrip + FAR_NANOS / 100);
-            roundTrip = nextRoundTrip(dropped);
+            fastestRoundTrip = Math.min(ended.networkNanos(nanos), fastestRoundTrip + FAR_NANOS / 100);
+            next = nextRoundTrip(dropped);
         } finally {
             lock.unlock();
         }
-        send(roundTrip);
+        send(next);
         dropped.forEach(CommandBatcher::reject);
         roundTripTimer.accept(nanos);
     }
 
-    /**
-     * Returns a batch for each shard that has commands, if a round trip may start. Abandoned commands go to {@code dropped}.
-     * The caller fails them after unlocking, since that runs other code.
-     */
-    private List<CommandBatch> nextRoundTrip(List<Call> dropped) {
+    /** Abandoned commands go to {@code dropped}. The caller fails them after unlocking, since that runs other code. */
+    private @Nullable RoundTrip nextRoundTrip(List<Call> dropped) {
         if (queue.isEmpty() || !maySend()) {
-            return List.of();
+            return null;
         }
-        List<CommandBatch> roundTrip = new ArrayList<>();
-        for (int work = 0; work < CommandBatch.MAX_STEPS && !queue.isEmpty(); ) {
-            Call next = queue.removeFirst();
-            if (next.isAbandoned()) {
-                dropped.add(next);
+        RoundTrip roundTrip = new RoundTrip(roundTrips++, shards, moving);
+        while (!queue.isEmpty()) {
+            if (queue.getFirst().isAbandoned()) {
+                dropped.add(queue.removeFirst());
+            } else if (roundTrip.add(queue.getFirst())) {
+                queue.removeFirst();
             } else {
-                work += batchFor(next.shard(), roundTrip).add(next);
+                break;
             }
         }
-        inFlight += roundTrip.isEmpty() ? 0 : 1;
+        if (roundTrip.batches.isEmpty()) {
+            return null;
+        }
+        inFlight++;
         return roundTrip;
-    }
-
-    private CommandBatch batchFor(int shard, List<CommandBatch> roundTrip) {
-        for (CommandBatch batch : roundTrip) {
-            if (batch.shard == shard && !batch.oneKeyOnly) {
-                return batch;
-            }
-        }
-        CommandBatch batch = new CommandBatch(shard, batches++, moving.contains(shard));
-        roundTrip.add(batch);
-        return batch;
     }
 
     private boolean maySend() {

@@ -161,12 +161,17 @@ public final class RedisBackend implements CounterBackend {
 
     private void findServers() {
         Map<String, Integer> firstShards = new HashMap<>();
-        firstOnServer = IntStream.range(0, HashedKey.GROUPS)
+        int[] firsts = IntStream.range(0, HashedKey.GROUPS)
                 .map(shard -> {
                     String server = client.serverOf(format.internal(shard, "_"));
                     return server == null ? shard : firstShards.computeIfAbsent(server, absent -> shard);
                 })
                 .toArray();
+        for (int first : firsts) {
+            batchers.get(first).serve((int)
+                    IntStream.of(firsts).filter(other -> other == first).count());
+        }
+        firstOnServer = firsts;
     }
 
     @Override

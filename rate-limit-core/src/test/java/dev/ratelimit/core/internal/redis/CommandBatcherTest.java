@@ -45,6 +45,7 @@ class CommandBatcherTest {
 
     @Test
     void theShardsOfAServerShareARoundTripWithABatchEach() {
+        batcher.serve(4);
         IntStream.of(0, 1, 2, 1, 2).forEach(shard -> submit(shard, "k" + shard));
         assertThat(shardsSent).containsExactly(0);
 
@@ -60,6 +61,7 @@ class CommandBatcherTest {
 
     @Test
     void aShardWhoseSlotIsMovingGetsABatchForEachCommand() {
+        batcher.serve(3);
         moving.add(1);
         submit(0, "k");
         List.of("a", "b").forEach(key -> IntStream.of(1, 2).forEach(shard -> submit(shard, key)));
@@ -67,6 +69,17 @@ class CommandBatcherTest {
         end(0);
 
         assertThat(shardsSent).containsExactly(0, 1, 2, 1);
+    }
+
+    @Test
+    void aRoundTripHasNoMoreBatchesThanItsServerHasShards() {
+        batcher.serve(2);
+        moving.add(1);
+        List.of("a", "b", "c", "d").forEach(key -> submit(1, key));
+
+        end(0);
+
+        assertThat(shardsSent).hasSize(3);
     }
 
     private CompletableFuture<byte[]> send(CommandBatch batch) {

@@ -11,6 +11,7 @@ import io.lettuce.core.api.async.RedisScriptingAsyncCommands;
 import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
 import io.lettuce.core.codec.ByteArrayCodec;
+import io.lettuce.core.resource.ClientResources;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -95,7 +96,8 @@ final class LettuceConnector {
 
     private LettuceClientConfiguration copyOf(LettuceClientConfiguration settings) {
         LettuceClientConfiguration.LettuceClientConfigurationBuilder builder = LettuceClientConfiguration.builder()
-                .clientResources(factory.getRequiredNativeClient().getResources())
+                .clientResources(FlushConsolidation.addTo(
+                        factory.getRequiredNativeClient().getResources()))
                 .commandTimeout(timeout)
                 .readFrom(ReadFrom.UPSTREAM);
         settings.getClientOptions().ifPresent(builder::clientOptions);
@@ -111,9 +113,11 @@ final class LettuceConnector {
         return builder.build();
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // the resources have no threads of their own to wait for
     synchronized void close() {
         if (copy != null) {
             copy.destroy();
+            copy.getClientConfiguration().getClientResources().ifPresent(ClientResources::shutdown);
             copy = null;
         }
     }

@@ -10,6 +10,7 @@ import static dev.ratelimit.core.Policies.policy;
 import static dev.ratelimit.core.Policies.yearly;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -17,6 +18,7 @@ import static org.awaitility.Awaitility.await;
 import dev.ratelimit.core.Algorithm;
 import dev.ratelimit.core.Claim;
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.ManualTimeSource;
 import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.Policies;
 import dev.ratelimit.core.Policy;
@@ -30,11 +32,15 @@ import dev.ratelimit.core.internal.redis.RedisBackend;
 import dev.ratelimit.core.internal.redis.ScriptClient;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisServer;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -49,6 +55,7 @@ class RoundTripTest {
     private static final RedisServer REDIS = new RedisServer();
 
     private final AtomicInteger roundTrips = new AtomicInteger();
+    private volatile boolean replaying;
     private final App app = App.with().withoutWeb().redis(REDIS.properties()).start();
     private final RateLimiters limiters = instance(TimeSource.system());
 
@@ -99,6 +106,35 @@ class RoundTripTest {
         assertThat(Race.run(64, 1, thread -> limiter.tryAcquire("k").allowed())).isEqualTo(64);
         assertThat(roundTrips).hasValueLessThan(10);
         assertThat(REDIS.calls("get") - reads).isLessThan(10);
+    }
+
+    @Test
+    void mergedRequestsOnSeveralCountersAreAllOrNoneInAnyOrder() {
+        for (Algorithm algorithm : Policies.RATE_ALGORITHMS) {
+            RateLimiter loose = limiter(yearly("loose", FIXED_WINDOW, 100));
+            RateLimiter tight = limiter(yearly("tight", algorithm, 4));
+            RateLimiter shadow = limiter(yearly("shadow", TOKEN_BUCKET, 2).shadow(true));
+            List<RateLimiter> order = new ArrayList<>(List.of(loose, tight, shadow));
+            for (int turn = 0; turn < 3; turn++) {
+                Collections.rotate(order, 1);
+                String key = algorithm + "-" + turn;
+                List<Claim> claims =
+                        order.stream().map(each -> each.claim(key, 1)).toList();
+                REDIS.cli("CLIENT", "PAUSE", "10000", "WRITE");
+                List<CompletableFuture<List<Decision>>> waiting = Stream.generate(
+                                () -> limiters.tryAcquireAllAsync(claims))
+                        .limit(10)
+                        .toList();
+                REDIS.cli("CLIENT", "UNPAUSE");
+
+                assertThat(waiting)
+                        .filteredOn(call -> call.join().get(0).allowed())
+                        .hasSize(4);
+                assertThat(Stream.of(loose, tight, shadow))
+                        .map(each -> each.peek(key).remaining())
+                        .containsExactly(96L, 0L, 0L);
+            }
+        }
     }
 
     @Test
@@ -198,19 +234,11 @@ class RoundTripTest {
     @Test
     void aRefundOrALeaseThatIsSentTwiceCountsOnce() {
         ScriptClient client = ScriptClients.of(app.bean(RedisConnectionFactory.class), ofSeconds(30));
-        ScriptClient replaying = Mockito.mock(ScriptClient.class, AdditionalAnswers.delegatesTo(client));
-        try (RateLimiters replayed = instance(replaying, TimeSource.system())) {
+        try (RateLimiters replayed = instance(sendingTwiceOnceReplaying(client), TimeSource.system())) {
             RateLimiter limiter = limiter(replayed, yearly("p", FIXED_WINDOW, 5));
             limiter.tryAcquire("k", 2);
             Decision decision = limiter.tryAcquire("k");
-            Mockito.doAnswer(call -> {
-                        Object[] given = call.getRawArguments();
-                        Supplier<CompletableFuture<byte[]>> send =
-                                () -> client.evalSha((String) given[0], (byte[][]) given[1], (byte[][]) given[2]);
-                        return send.get().thenCompose(lost -> send.get());
-                    })
-                    .when(replaying)
-                    .evalSha(Mockito.any(), Mockito.any(), Mockito.any(byte[][].class));
+            replaying = true;
             limiter.refund(decision);
             assertThat(limiter.peek("k").remaining()).isEqualTo(3);
 
@@ -221,6 +249,38 @@ class RoundTripTest {
             assertThat(streams.peek("k").remaining()).isOne();
             running.get(1).release();
         }
+    }
+
+    @Test
+    void aReportThatSpansTwoWindowsAndIsSentTwiceCountsOnceInEach() {
+        ManualTimeSource time = new ManualTimeSource(Instant.parse("2030-01-01T00:59:00Z"));
+        ScriptClient client =
+                new ClockedScriptClient(ScriptClients.of(app.bean(RedisConnectionFactory.class), ofSeconds(30)), time);
+        try (RateLimiters replayed = instance(sendingTwiceOnceReplaying(client), time)) {
+            RateLimiter limiter = limiter(
+                    replayed, policy(SLIDING_WINDOW_COUNTER, 1000, ofHours(1)).tolerance(0.1));
+            limiter.tryAcquire("loads the script");
+            limiter.peek("loads the script");
+            limiter.tryAcquire("k", 20);
+            time.advance(ofMinutes(31));
+            limiter.tryAcquire("k", 3);
+            replaying = true;
+
+            assertThat(limiter.peek("k").remaining()).isEqualTo(1000 - 20 / 2 - 3);
+        }
+    }
+
+    private ScriptClient sendingTwiceOnceReplaying(ScriptClient client) {
+        ScriptClient twice = Mockito.mock(ScriptClient.class, AdditionalAnswers.delegatesTo(client));
+        Mockito.doAnswer(call -> {
+                    Object[] given = call.getRawArguments();
+                    Supplier<CompletableFuture<byte[]>> send =
+                            () -> client.evalSha((String) given[0], (byte[][]) given[1], (byte[][]) given[2]);
+                    return replaying ? send.get().thenCompose(lost -> send.get()) : send.get();
+                })
+                .when(twice)
+                .evalSha(Mockito.any(), Mockito.any(), Mockito.any(byte[][].class));
+        return twice;
     }
 
     @Test

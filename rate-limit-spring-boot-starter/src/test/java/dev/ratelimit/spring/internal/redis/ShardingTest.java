@@ -1,11 +1,18 @@
 package dev.ratelimit.spring.internal.redis;
 
+import static dev.ratelimit.core.Algorithm.TOKEN_BUCKET;
 import static dev.ratelimit.core.Policies.admitted;
+import static dev.ratelimit.core.Policies.yearly;
+import static java.time.Duration.ofHours;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.OnFailure;
 import dev.ratelimit.core.Race;
+import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.core.internal.distributed.DistributedSettings;
 import dev.ratelimit.core.internal.support.HashedKey;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.RedisCluster;
@@ -14,7 +21,9 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.springframework.data.redis.connection.RedisConnectionFactory;
 
 /** Servers that reject a script because of the slots that its keys are in. */
 class ShardingTest {
@@ -70,6 +79,37 @@ class ShardingTest {
 
                 one.limiters().resetAll();
                 assertThat(redis.cli("KEYS", "*:tight:*")).isEmpty();
+            }
+        }
+    }
+
+    @Test
+    void aNodesSlotsShareRoundTripsAndANodeThatHangsHoldsUpNoOther() {
+        try (RedisCluster cluster = new RedisCluster(0);
+                App app = App.with().withoutWeb().redis(cluster.properties()).start()) {
+            AtomicInteger roundTrips = new AtomicInteger();
+            DistributedSettings settings = new DistributedSettings(ofSeconds(60), OnFailure.REFUSE, 0, ofHours(1), 1);
+            RedisStoreLifecycle lifecycle = new RedisStoreLifecycle(() -> app.bean(RedisConnectionFactory.class));
+            try (RateLimiters limiters = RateLimiters.builder()
+                    .policy(yearly("own", TOKEN_BUCKET, 9).build())
+                    .store((time, size) -> lifecycle.open("own", settings, size, nanos -> roundTrips.incrementAndGet()))
+                    .build()) {
+                List<String> keys = keys("k", 300);
+                keys.forEach(limiters.get("own")::tryAcquire);
+                long ofHungNode =
+                        cluster.nodes.get(1).cli("KEYS", "*:own:*").lines().count();
+                cluster.nodes.forEach(node -> node.cli("CLIENT", "PAUSE", "60000", "WRITE"));
+                roundTrips.set(0);
+
+                List<CompletableFuture<Decision>> calls =
+                        keys.stream().map(limiters.get("own")::tryAcquireAsync).toList();
+                Stream.of(0, 2).forEach(node -> cluster.nodes.get(node).cli("CLIENT", "UNPAUSE"));
+
+                await().untilAsserted(() ->
+                        assertThat(calls).filteredOn(CompletableFuture::isDone).hasSize(300 - (int) ofHungNode));
+                assertThat(roundTrips).hasValueLessThan(20);
+                cluster.nodes.get(1).cli("CLIENT", "UNPAUSE");
+                assertThat(calls).allMatch(call -> call.join().remaining() == 7);
             }
         }
     }
