@@ -38,13 +38,25 @@ final class ClaimProcessor {
     /** The commonest call, which needs no list and no merging. */
     Decision acquire(PolicyLimits limits, String key, long cost, boolean waits) {
         if (!limits.isSameForAllKeys()) {
-            return acquire(new Claim(limits, key, cost, waits));
+            return acquireUnderOwnLimit(limits, key, cost, waits);
         }
-        Limit limit = waits ? limits.limit : limits.limitWithoutWaiting;
+        Limit limit = limits.limit(waits);
         Outcome outcome = limits.policy.unlimited() ? Outcome.UNLIMITED : store.acquire(limit, key, cost);
-        Decision decision = new Decision(limits.policy, limit, key, outcome, outcome.fits() || limit.shadow());
-        listeners.accept(decision);
-        return decision;
+        return decided(new Decision(limits.policy, limit, key, outcome, outcome.fits() || limit.shadow()), false);
+    }
+
+    private Decision acquireUnderOwnLimit(PolicyLimits planned, String key, long cost, boolean waits) {
+        KeyLimit known = resolver.remembered(planned, key);
+        if (known != null && known.isCounted()) {
+            Limit limit = known.applied().limit(waits);
+            Outcome outcome = store.acquireBefore(Math.min(known.changesAt(), known.refreshAt()), limit, key, cost);
+            if (outcome != null) {
+                return decided(
+                        new Decision(known.applied().policy, limit, key, outcome, outcome.fits() || limit.shadow()),
+                        waits && known.isBannable());
+            }
+        }
+        return acquire(new Claim(planned, key, cost, waits));
     }
 
     private Decision acquire(Claim unresolved) {
@@ -66,10 +78,15 @@ final class ClaimProcessor {
     }
 
     private void decided(ResolvedClaim claim, Decision decision) {
-        if (claim.bannable() && claim.known() == null && decision.violated()) {
+        decided(decision, claim.bannable() && claim.known() == null);
+    }
+
+    private Decision decided(Decision decision, boolean bannable) {
+        if (bannable && decision.violated()) {
             bans.count(decision);
         }
         listeners.accept(decision);
+        return decision;
     }
 
     /** Runs an operation and waits for it. Listeners hear only of decisions on requests. */

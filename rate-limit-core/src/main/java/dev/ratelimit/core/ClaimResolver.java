@@ -41,11 +41,10 @@ final class ClaimResolver {
         if (planned.isSameForAllKeys() || store instanceof DisabledStore) {
             Outcome known = planned.policy.unlimited() ? Outcome.UNLIMITED : null;
             return new ResolvedClaim(
-                    planned.policy, requestOf(claim, limitOf(claim, planned), operation), known, false, false);
+                    planned.policy, requestOf(claim, planned.limit(claim.waits), operation), known, false, false);
         }
-        KeyLimit cached =
-                operation == Operation.CHARGE ? null : remembered.get(planned, dependsOnKey(planned) ? claim.key : "");
-        if (cached == null || cached.version() != planned.directives.version() || quotas.isDue(cached.refreshAt())) {
+        KeyLimit cached = operation == Operation.CHARGE ? null : remembered(planned, claim.key);
+        if (cached == null || quotas.isDue(cached.refreshAt())) {
             return null;
         }
         // Reading the clock costs as much as deciding, so it is left out where no time matters.
@@ -54,6 +53,13 @@ final class ClaimResolver {
                         ? 0
                         : store.directives().now();
         return now < cached.changesAt() ? applyLimit(claim, operation, cached, now) : null;
+    }
+
+    /** What was last found for a key, unless a directive has come since. It may have expired. */
+    @Nullable
+    KeyLimit remembered(PolicyLimits planned, String key) {
+        KeyLimit cached = remembered.get(planned, dependsOnKey(planned) ? key : "");
+        return cached != null && cached.version() == planned.directives.version() ? cached : null;
     }
 
     private static boolean dependsOnKey(PolicyLimits planned) {
@@ -105,17 +111,17 @@ final class ClaimResolver {
         PolicyLimits applied = found.applied();
         Policy policy = applied.policy;
         Limit limit = found.isKnown()
-                ? limitOf(claim, applied)
-                : limitOf(claim, applied).asProvisional();
+                ? applied.limit(claim.waits)
+                : applied.limit(claim.waits).asProvisional();
         if (operation == Operation.CHARGE) {
             // Work that has been done counts even if the key is now refused outright.
             PolicyLimits counted = policy.limit() > 0 ? applied : own.policy.limit() > 0 ? own : claim.limits;
             boolean counts = counted.policy.limit() > 0 && !counted.policy.unlimited();
-            Limit charged = limitOf(claim, counted).withCalendar(limit.calendar());
+            Limit charged = counted.limit(claim.waits).withCalendar(limit.calendar());
             return new ResolvedClaim(
                     policy, requestOf(claim, charged, operation), counts ? null : Outcome.UNLIMITED, false, false);
         }
-        boolean bannable = policy.ban().isPresent() && applied == own && claim.waits && !found.isFallback();
+        boolean bannable = claim.waits && found.isBannable();
         boolean provisional =
                 !found.isKnown() && policy.source() != QuotaSource.OVERRIDE && found.refusedUntil() <= now;
         return new ResolvedClaim(
@@ -158,10 +164,6 @@ final class ClaimResolver {
             return Outcome.refusal(now, until - now);
         }
         return policy.unlimited() ? Outcome.UNLIMITED : null;
-    }
-
-    private static Limit limitOf(Claim claim, PolicyLimits limits) {
-        return claim.waits ? limits.limit : limits.limitWithoutWaiting;
     }
 
     private static CounterRequest requestOf(Claim claim, Limit limit, Operation operation) {

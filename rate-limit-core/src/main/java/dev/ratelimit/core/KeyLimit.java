@@ -21,4 +21,15 @@ record KeyLimit(
         boolean isFallback,
         long version,
         long changesAt,
-        long refreshAt) {}
+        long refreshAt) {
+
+    /** Whether a counter decides, under a limit that is known. */
+    boolean isCounted() {
+        return isKnown && refusedUntil == 0 && applied.policy.limit() > 0 && !applied.policy.unlimited();
+    }
+
+    /** Whether a refusal is the client's own doing, and so counts toward a ban. */
+    boolean isBannable() {
+        return applied == own && !isFallback && applied.policy.ban().isPresent();
+    }
+}

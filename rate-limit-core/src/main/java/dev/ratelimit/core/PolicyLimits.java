@@ -17,7 +17,7 @@ final class PolicyLimits {
     final Store store;
     final Policy policy;
     final Limit limit;
-    final Limit limitWithoutWaiting;
+    private final Limit limitWithoutWaiting;
     final PolicyDirectives directives;
 
     /** The policy under its own quota. */
@@ -58,6 +58,10 @@ final class PolicyLimits {
     /** Unlike an unlimited plan, such a policy knows no overrides, resolver or blocks. */
     private boolean isSwitchedOff() {
         return base.policy.unlimited();
+    }
+
+    Limit limit(boolean waits) {
+        return waits ? limit : limitWithoutWaiting;
     }
 
     PolicyLimits forPlan(@Nullable String plan) {

@@ -25,7 +25,8 @@ public record Charge(long cost, long at, long heldUntil, Position position) {
      */
     public record Position(long used, long credit, long refunded) {
 
-        static Position first(long cost) {
+        /** The position of a charge that nothing stands before. */
+        public static Position first(long cost) {
             return new Position(cost, 0, 0);
         }
     }

@@ -58,9 +58,9 @@ public abstract class CounterState {
     /** Takes back what is left, at {@code time}, of the unused part of a charge that was made under {@code limit}. */
     abstract void takeBack(Limit limit, long time, Charge charge, long unused);
 
-    /** Where the charge that was just added stands. It is null if the algorithm has no need of it, or nothing stands before it. */
-    public Charge.@Nullable Position positionOfLast(long cost) {
-        return null;
+    /** Where the charge that was just added stands. Only a token bucket has any need of that. */
+    public Charge.Position positionOfLast(long cost) {
+        return Charge.Position.first(cost);
     }
 
     /** The window that the usage belongs to, if that is a calendar window. */
@@ -190,6 +190,7 @@ public abstract class CounterState {
             Limit limit, long now, boolean fits, long retryAfter, long delay, long charged, @Nullable Receipt receipt) {
         long time = Math.max(now, at);
         long resetAfter = timeUntil(fallsTo(limit, 0), now);
+        Charge.Position position = positionOfLast(charged);
         return new Outcome(
                 fits,
                 remainingAt(limit, time),
@@ -199,7 +200,9 @@ public abstract class CounterState {
                 now,
                 time,
                 charged,
-                charged > 0 ? positionOfLast(charged) : null,
+                position.used(),
+                position.credit(),
+                position.refunded(),
                 receipt);
     }
 }

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param now the store's time
  * @param chargedAt the time that the charge is recorded under, which is {@code now} unless the clock has stepped back
  * @param charged the cost that was taken
- * @param position null unless a token bucket held other usage when it took the charge
+ * @param level with {@code credit} and {@code refunded}, the charge's {@link Charge.Position}. Another object would cost a
+ * tenth of a local decision.
  * @param receipt null unless the counter admitted the request, even at a cost of 0
  */
 public record Outcome(
@@ -21,17 +22,19 @@ public record Outcome(
         long now,
         long chargedAt,
         long charged,
-        Charge.@Nullable Position position,
+        long level,
+        long credit,
+        long refunded,
         @Nullable Receipt receipt) {
 
     /** The {@code retryAfter} of a cost that can never fit. */
     public static final long NEVER = Long.MAX_VALUE;
 
-    public static final Outcome UNLIMITED = new Outcome(true, Long.MAX_VALUE, 0, 0, 0, 0, 0, 0, null, null);
+    public static final Outcome UNLIMITED = new Outcome(true, Long.MAX_VALUE, 0, 0, 0, 0, 0, 0, 0, 0, 0, null);
 
     /** A refusal that no counter was asked for. */
     public static Outcome refusal(long now, long retryAfter) {
-        return new Outcome(false, 0, retryAfter, retryAfter == NEVER ? 0 : retryAfter, 0, now, now, 0, null, null);
+        return new Outcome(false, 0, retryAfter, retryAfter == NEVER ? 0 : retryAfter, 0, now, now, 0, 0, 0, 0, null);
     }
 
     public boolean isUnlimited() {
@@ -39,7 +42,19 @@ public record Outcome(
     }
 
     public Outcome withReceipt(Receipt other) {
-        return new Outcome(fits, remaining, retryAfter, resetAfter, delay, now, chargedAt, charged, position, other);
+        return new Outcome(
+                fits,
+                remaining,
+                retryAfter,
+                resetAfter,
+                delay,
+                now,
+                chargedAt,
+                charged,
+                level,
+                credit,
+                refunded,
+                other);
     }
 
     public Outcome withRetryWithin(long most) {
@@ -52,17 +67,19 @@ public record Outcome(
                 now,
                 chargedAt,
                 charged,
-                position,
+                level,
+                credit,
+                refunded,
                 receipt);
     }
 
     public Charge charge() {
-        return new Charge(
-                charged, chargedAt, chargedAt + delay, position != null ? position : Charge.Position.first(charged));
+        return new Charge(charged, chargedAt, chargedAt + delay, new Charge.Position(level, credit, refunded));
     }
 
     /** This outcome as a refusal, for a caller that gave up waiting. */
     public Outcome refused() {
-        return new Outcome(false, remaining, Math.max(retryAfter, delay), resetAfter, 0, now, chargedAt, 0, null, null);
+        return new Outcome(
+                false, remaining, Math.max(retryAfter, delay), resetAfter, 0, now, chargedAt, 0, 0, 0, 0, null);
     }
 }

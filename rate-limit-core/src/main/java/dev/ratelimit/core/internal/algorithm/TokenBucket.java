@@ -1,7 +1,5 @@
 package dev.ratelimit.core.internal.algorithm;
 
-import org.jspecify.annotations.Nullable;
-
 /**
  * The level is the number of missing tokens. Anything above the capacity is reserved by requests that are waiting.
  *
@@ -45,10 +43,8 @@ final class TokenBucket extends Bucket {
     }
 
     @Override
-    public Charge.@Nullable Position positionOfLast(long cost) {
-        return used == cost && refunds == null
-                ? null
-                : new Charge.Position(used, credit, refunds == null ? 0 : refunds.total());
+    public Charge.Position positionOfLast(long cost) {
+        return new Charge.Position(used, credit, refunds == null ? 0 : refunds.total());
     }
 
     @Override

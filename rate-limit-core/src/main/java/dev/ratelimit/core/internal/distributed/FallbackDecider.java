@@ -119,7 +119,7 @@ final class FallbackDecider {
                     before,
                     scale,
                     0,
-                    null,
+                    Charge.Position.first(0),
                     charges ? receipts.ofBackendCharge : null);
         }
         locked.usedFallback = true;
@@ -159,7 +159,7 @@ final class FallbackDecider {
             Outcome whole,
             long scale,
             long charged,
-            Charge.@Nullable Position position,
+            Charge.Position position,
             @Nullable Receipt receipt) {
         long remaining = (whole.remaining() + scale - 1) / scale;
         return new Outcome(
@@ -171,7 +171,9 @@ final class FallbackDecider {
                 whole.now(),
                 whole.chargedAt(),
                 charged,
-                position,
+                position.used(),
+                position.credit(),
+                position.refunded(),
                 receipt);
     }
 }

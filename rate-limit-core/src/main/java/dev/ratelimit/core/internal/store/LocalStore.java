@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.store;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.ratelimit.core.Policy;
@@ -16,6 +17,7 @@ import dev.ratelimit.core.internal.support.BackgroundThread;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps the counters in this process. Every future that it returns is already complete. */
 public final class LocalStore implements Store {
@@ -44,6 +46,11 @@ public final class LocalStore implements Store {
 
     @Override
     public Outcome acquire(Limit limit, String key, long cost) {
+        return requireNonNull(acquireBefore(Long.MAX_VALUE, limit, key, cost));
+    }
+
+    @Override
+    public @Nullable Outcome acquireBefore(long end, Limit limit, String key, long cost) {
         LocalEntry entry;
         long now;
         do {
@@ -51,7 +58,9 @@ public final class LocalStore implements Store {
             now = time.epochMicros(); // outside the lock, because reading the clock costs as much as deciding
         } while (!entry.lock());
         try {
-            return entry.withSlots(limit, key, entry.noted(entry.state.acquire(limit, now, cost, entry)));
+            return now < end
+                    ? entry.withSlots(limit, key, entry.noted(entry.state.acquire(limit, now, cost, entry)))
+                    : null;
         } finally {
             caches.unlock(entry);
         }
