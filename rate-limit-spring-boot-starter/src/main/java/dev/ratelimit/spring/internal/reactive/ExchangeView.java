@@ -14,6 +14,7 @@ import dev.ratelimit.spring.internal.http.UpstreamHeaders;
 import dev.ratelimit.spring.internal.rule.CallCompletion;
 import dev.ratelimit.spring.internal.rule.ContextCaller;
 import dev.ratelimit.spring.internal.rule.Ending;
+import dev.ratelimit.spring.internal.rule.ReactiveCallers;
 import dev.ratelimit.spring.internal.rule.RequestSnapshot;
 import dev.ratelimit.spring.internal.rule.RequestView;
 import dev.ratelimit.spring.internal.rule.Rule;
@@ -77,7 +78,8 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     @Override
     public Mono<UserResolver.User> user(UserResolver users) {
         ServerWebExchange latest = exchange;
-        return latest == null ? Mono.empty() : latest.getPrincipal().mapNotNull(users::of);
+        Mono<Principal> principal = latest == null ? Mono.empty() : latest.getPrincipal();
+        return ReactiveCallers.isEmpty(principal) ? Mono.empty() : principal.mapNotNull(users::of);
     }
 
     @Override

@@ -1,7 +1,5 @@
 package dev.ratelimit.spring.internal.reactive;
 
-import static java.util.Objects.requireNonNullElseGet;
-
 import dev.ratelimit.spring.internal.http.PathRoutes;
 import dev.ratelimit.spring.internal.http.Stage;
 import dev.ratelimit.spring.internal.rule.ContextCaller;
@@ -30,21 +28,23 @@ public record RateLimitWebFilter(
         if (isOnManagementPort(exchange)) {
             return chain.filter(exchange);
         }
-        return Mono.deferContextual(context -> {
-            ExchangeView view = requireNonNullElseGet(
-                    ExchangeView.of(exchange), () -> (ExchangeView) context.get(ContextCaller.class));
-            view.follow(exchange);
-            return limit(view)
-                    .then(Mono.defer(() -> chain.filter(exchange)))
-                    .onErrorResume(thrown -> answer(exchange, view, thrown));
-        });
+        ExchangeView known = ExchangeView.of(exchange);
+        return known != null
+                ? filter(exchange, chain, known)
+                : Mono.deferContextual(
+                        context -> filter(exchange, chain, (ExchangeView) context.get(ContextCaller.class)));
     }
 
-    private Mono<Void> limit(ExchangeView view) {
+    private Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain, ExchangeView view) {
+        view.follow(exchange);
         PathRoutes.Match match = routes.match(stage, view);
-        return match == null
-                ? Mono.empty()
-                : callers.find(view).flatMap(caller -> enforcer.enforce(match.rules(), caller, match, view::accept));
+        Mono<Void> rest = Mono.defer(() -> chain.filter(exchange));
+        Mono<Void> limited = match == null
+                ? rest
+                : callers.find(view)
+                        .flatMap(caller -> enforcer.enforce(match.rules(), caller, match, view::accept))
+                        .then(rest);
+        return limited.onErrorResume(thrown -> answer(exchange, view, thrown));
     }
 
     private Mono<Void> answer(ServerWebExchange exchange, ExchangeView view, Throwable thrown) {
@@ -70,6 +70,6 @@ public record RateLimitWebFilter(
     /** Reactor prints this in the trace of every error that passes. */
     @Override
     public String toString() {
-        return "RateLimitWebFilter " + stage;
+        return "RateLimitWebFilter";
     }
 }

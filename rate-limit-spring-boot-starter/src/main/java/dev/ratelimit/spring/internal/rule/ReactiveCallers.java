@@ -36,11 +36,19 @@ public final class ReactiveCallers {
 
     private Mono<Caller> callerOf(
             @Nullable RequestView request, Mono<UserResolver.User> otherwise, boolean onRequestThread) {
+        if (isEmpty(authentication) && isEmpty(otherwise)) {
+            return Mono.just(new Caller(request, null, onRequestThread));
+        }
         return authentication
                 .mapNotNull(users::of)
                 .switchIfEmpty(otherwise)
                 .map(user -> new Caller(request, user, onRequestThread))
                 .defaultIfEmpty(new Caller(request, null, onRequestThread));
+    }
+
+    /** Whether a Mono is known to be empty, as the user is wherever nothing authenticates. It then needs no operators. */
+    public static boolean isEmpty(Mono<?> mono) {
+        return mono.equals(Mono.empty());
     }
 
     /** Returns a function that adds this thread's caller, if it has one, to a context that has none. */
