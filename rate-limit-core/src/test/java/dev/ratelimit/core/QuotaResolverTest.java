@@ -13,7 +13,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -81,6 +83,23 @@ class QuotaResolverTest {
         answer.release();
         await().until(() -> limitOf("k") == 70);
         assertThat(calls).hasValue(2);
+    }
+
+    @Test
+    void eachOfManyBusyCustomersKeepsItsOwnQuotaAndGetsItsNewOneOnTime() {
+        database = (policy, key) -> Quota.of(Long.parseLong(key));
+        List<Long> customers = LongStream.range(1000, 1900).boxed().toList();
+        Function<Long, Long> limitInDecision =
+                customer -> api.tryAcquire(customer.toString()).policy().limit();
+        for (int round = 0; round < 3; round++) {
+            assertThat(customers).map(limitInDecision).isEqualTo(customers);
+        }
+        assertThat(calls).hasValue(customers.size());
+
+        database = (policy, key) -> Quota.of(5000);
+        time.advance(ofSeconds(60));
+
+        await().untilAsserted(() -> assertThat(customers).map(limitInDecision).containsOnly(5000L));
     }
 
     static Stream<QuotaResolver> failing() {

@@ -96,8 +96,12 @@ class ShardingTest {
                     .build()) {
                 List<String> keys = keys("k", 300);
                 keys.forEach(limiters.get("own")::tryAcquire);
-                long ofHungNode =
-                        cluster.nodes.get(1).cli("KEYS", "*:own:*").lines().count();
+                int ofOtherNodes = keys.size()
+                        - (int) cluster.nodes
+                                .get(1)
+                                .cli("KEYS", "*:own:*")
+                                .lines()
+                                .count();
                 cluster.nodes.forEach(node -> node.cli("CLIENT", "PAUSE", "60000", "WRITE"));
                 roundTrips.set(0);
 
@@ -106,10 +110,15 @@ class ShardingTest {
                 Stream.of(0, 2).forEach(node -> cluster.nodes.get(node).cli("CLIENT", "UNPAUSE"));
 
                 await().untilAsserted(() ->
-                        assertThat(calls).filteredOn(CompletableFuture::isDone).hasSize(300 - (int) ofHungNode));
+                        assertThat(calls).filteredOn(CompletableFuture::isDone).hasSize(ofOtherNodes));
                 assertThat(roundTrips).hasValueLessThan(20);
+                List<CompletableFuture<Decision>> later =
+                        keys.stream().map(limiters.get("own")::tryAcquireAsync).toList();
+                await().untilAsserted(() ->
+                        assertThat(later).filteredOn(CompletableFuture::isDone).hasSize(ofOtherNodes));
                 cluster.nodes.get(1).cli("CLIENT", "UNPAUSE");
-                assertThat(calls).allMatch(call -> call.join().remaining() == 7);
+                assertThat(later).allMatch(call -> call.join().allowed());
+                assertThat(keys).allMatch(key -> limiters.get("own").peek(key).remaining() == 6);
             }
         }
     }
