@@ -27,6 +27,10 @@ final class CounterArchive {
     private static final int SAMPLE_SIZE = 16;
 
     private static final double NEARLY_ALL = 0.9;
+    private static final int WORTH_AT_LIMIT = 2;
+
+    /** Clients at their limit are safe while they are fewer than this share. The rest is for newcomers to be counted in. */
+    private static final double SAFE_SHARE = 0.75;
 
     private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
 
@@ -40,6 +44,9 @@ final class CounterArchive {
     private @Nullable CompactFormat format;
     private @Nullable ByteBuffer buffer;
     private int nextPageToThin;
+
+    /** A running average over the samples, since a single one may be full of such clients by chance. */
+    private double shareAtLimit;
 
     /** A counter as it comes out of the archive. */
     record Restored(CounterState state, ByteBuffer unreported) {}
@@ -88,8 +95,14 @@ final class CounterArchive {
                     .forEach(row -> sample.add(new Candidate(row.fingerprint(), worthOf(row, base, now))));
         }
         sample.sort(Comparator.comparingDouble(Candidate::worth)); // stable, so the oldest go first among equals
+        int belowLimit = (int) sample.stream()
+                .filter(candidate -> candidate.worth() < WORTH_AT_LIMIT)
+                .count();
+        shareAtLimit += ((double) (sample.size() - belowLimit) / Math.max(1, sample.size()) - shareAtLimit) / 64;
+        int quarter = (sample.size() + 3) / 4;
         int withUsage = 0;
-        for (Candidate candidate : sample.subList(0, (sample.size() + 3) / 4)) {
+        for (Candidate candidate :
+                sample.subList(0, shareAtLimit < SAFE_SHARE ? Math.min(quarter, belowLimit) : quarter)) {
             table.remove(candidate.fingerprint());
             withUsage += candidate.worth() < 0 ? 0 : 1;
         }
@@ -107,7 +120,7 @@ final class CounterArchive {
         if (used == 0 && state.replenishedAt(base) <= now) {
             return -1;
         }
-        return used / (1 + used) + (used > NEARLY_ALL ? 2 : 0) + ((row.flags() & UNREPORTED) != 0 ? 1 : 0);
+        return used / (1 + used) + (used > NEARLY_ALL ? WORTH_AT_LIMIT : 0) + ((row.flags() & UNREPORTED) != 0 ? 1 : 0);
     }
 
     /** Drops the replenished counters of one page. Sweep the pages from the last to the first, since the last may go. */

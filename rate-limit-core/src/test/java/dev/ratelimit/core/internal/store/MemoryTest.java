@@ -102,6 +102,20 @@ class MemoryTest {
                 .isEqualTo(200_003 - store.status().keys());
     }
 
+    @Test
+    void aFloodOfFreshKeysFreesNoneOfTheSpentClientsThatFillMostOfTheMemory() {
+        RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 5));
+        int spent = 60_000;
+        flood(limiter, "spent:", spent, 5);
+
+        flood(limiter, "fresh:", 300_000, 1);
+
+        assertThat(spent).isGreaterThan((int) store.status().keys() * 2 / 3);
+        assertThat(IntStream.range(0, spent)
+                        .filter(i -> limiter.peek("spent:" + i).allowed()))
+                .isEmpty();
+    }
+
     @ParameterizedTest
     @EachRateAlgorithm
     void aFloodOfSpentKeysHandsNoAllowanceBackAndEnds(Algorithm algorithm) {
