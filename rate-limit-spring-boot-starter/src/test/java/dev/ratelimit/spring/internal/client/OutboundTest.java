@@ -201,8 +201,8 @@ class OutboundTest {
         assertThat(call(one, client, uri("/?policy=daily"))).isEqualTo("ok");
         assertThatThrownBy(() -> call(one, client, uri("/pause/0?policy=daily")))
                 .hasMessageContaining("429");
-        assertThat(call(two, client, uri("/?policy=daily"))).isEqualTo("ok");
-        assertThatThrownBy(() -> call(one, client, uri("/?policy=daily")))
+        assertThat(call(one, client, uri("/?policy=daily"))).isEqualTo("ok");
+        assertThatThrownBy(() -> call(two, client, uri("/?policy=daily")))
                 .isInstanceOf(RateLimitExceededException.class);
 
         assertThatThrownBy(() -> call(one, client, uri("/pause/999999")))
