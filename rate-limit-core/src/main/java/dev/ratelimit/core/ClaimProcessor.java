@@ -7,6 +7,7 @@ import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
+import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import dev.ratelimit.core.internal.support.Futures;
 import java.util.ArrayList;
 import java.util.List;
@@ -150,7 +151,15 @@ final class ClaimProcessor {
                                 ? () -> complete(result, outcomes, decide, finish)
                                 : () -> result.completeExceptionally(Futures.unwrap(failure)));
             } catch (RejectedExecutionException full) {
-                result.completeExceptionally(full);
+                ContinuationExecutor.INSTANCE.execute(() -> {
+                    try {
+                        if (failure == null) {
+                            decide.apply(outcomes).forEach(Decision::refund);
+                        }
+                    } finally {
+                        result.completeExceptionally(full);
+                    }
+                });
             }
         });
         return result;

@@ -15,4 +15,12 @@ final class BackendFailure extends RuntimeException {
         super(message, cause, false, false);
         this.lateReply = lateReply;
     }
+
+    static BackendFailure causedBy(Throwable cause) {
+        return new BackendFailure("the call failed", cause, null);
+    }
+
+    static BackendFailure timeout(@Nullable CompletableFuture<Reply> lateReply) {
+        return new BackendFailure("no answer within rate-limit.redis.timeout", null, lateReply);
+    }
 }

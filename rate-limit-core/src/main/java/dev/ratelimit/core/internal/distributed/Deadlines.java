@@ -32,6 +32,10 @@ final class Deadlines {
         });
     }
 
+    boolean isEmpty() {
+        return waits.isEmpty();
+    }
+
     void watch(Wait wait) {
         waits.add(wait);
         checkLater();

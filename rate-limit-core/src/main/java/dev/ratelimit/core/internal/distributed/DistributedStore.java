@@ -232,23 +232,29 @@ public final class DistributedStore implements Store {
         }
         backend.renewIdentity();
         leases.renewIdentity();
+        leases.resumeAll();
         if (succeeds(backend.connect(), START_TIMEOUT)) {
             succeeds(
                     health.probe(0)
                             .thenCompose(probed -> connection.heartbeat())
                             .thenCompose(counted -> directives.sync())
-                            .thenCompose(synced -> backend.checkServer()),
+                            .thenCompose(synced -> leases.startRound())
+                            .thenCompose(renewed -> backend.checkServer()),
                     START_TIMEOUT);
         }
         BackgroundThread sync = new BackgroundThread("rate-limit-sync");
         sync.every(HealthMonitor.CHECK_INTERVAL, health::check);
-        sync.every(HealthMonitor.CHECK_INTERVAL, leases::startRound);
+        sync.every(HealthMonitor.CHECK_INTERVAL, this::renewLeases);
         sync.every(settings.syncInterval(), flusher::startRound);
         sync.every(SharedDirectives.SYNC_INTERVAL, this::syncDirectives);
         BackgroundThread sweeper = new BackgroundThread("rate-limit-sweeper");
         sweeper.every(CounterCacheManager.SWEEP_INTERVAL, caches::sweep);
         sweeper.every(CounterCacheManager.SWEEP_INTERVAL, directives::sweep);
         Collections.addAll(threads, sync, sweeper);
+    }
+
+    private void renewLeases() {
+        var unused = leases.startRound();
     }
 
     private void syncDirectives() {
@@ -261,7 +267,7 @@ public final class DistributedStore implements Store {
         return !threads.isEmpty();
     }
 
-    /** Reports the pending usage, frees the concurrency slots and disconnects. The store can be started again. */
+    /** Lets the calls in flight end, frees the concurrency slots, reports the pending usage and disconnects. It can be started again. */
     @Override
     public synchronized void close() {
         if (!isRunning()) {
@@ -269,6 +275,7 @@ public final class DistributedStore implements Store {
         }
         threads.forEach(BackgroundThread::close);
         threads.clear();
+        connection.awaitCalls(Collections.min(List.of(settings.timeout(), FLUSH_TIMEOUT)));
         succeeds(CompletableFuture.allOf(settlementsInFlight(), leases.releaseAll()), FLUSH_TIMEOUT);
         if (succeeds(CompletableFuture.allOf(flusher.flushAll(), directives.sendUnsent()), FLUSH_TIMEOUT)
                 && !connection.breaker.isDown(0)) {

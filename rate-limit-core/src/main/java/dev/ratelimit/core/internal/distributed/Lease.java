@@ -26,6 +26,7 @@ final class Lease {
     private final long number;
     private @Nullable CachedCounter counter;
     private boolean ended;
+    private boolean suspended;
     private long dueAt = AT_ONCE;
     private long lastOfferedAt = NEVER;
     private CompletableFuture<?> lastSent = completedFuture(null);
@@ -51,6 +52,12 @@ final class Lease {
 
     synchronized void end() {
         ended = true;
+        dueAt = AT_ONCE;
+    }
+
+    /** While the store is stopped, Redis is to keep no lease, even if its call still runs. */
+    synchronized void suspend(boolean suspended) {
+        this.suspended = suspended;
         dueAt = AT_ONCE;
     }
 
@@ -86,7 +93,7 @@ final class Lease {
     /** The renewal or the release, for a command that ends with {@code sent}. */
     synchronized Adjustment.LeaseChange nextChange(long now, CompletableFuture<?> sent) {
         lastSent = sent;
-        if (hasEnded()) {
+        if (suspended || hasEnded()) {
             return change(Adjustment.LeaseChange.Kind.RELEASE);
         }
         lastOfferedAt = now;

@@ -37,6 +37,8 @@ final class LeaseKeeper {
     private volatile long holder;
     private CompletableFuture<?> round = completedFuture(null);
 
+    private List<Lease> suspended = List.of();
+
     LeaseKeeper(BackendConnection connection, TimeSource time) {
         this.connection = connection;
         this.time = time;
@@ -104,24 +106,32 @@ final class LeaseKeeper {
     /** Redis may have come back without its data. */
     void shardRecovered() {
         leases.forEach(Lease::makeDue);
-        startRound();
+        var unused = startRound();
     }
 
     /** Starts to send the renewals that are due and the releases that have failed, unless the last round is still running. */
-    synchronized void startRound() {
+    synchronized CompletableFuture<?> startRound() {
         if (round.isDone()) {
             long now = time.epochMicros();
-
             round = sendInBatches(
                     leases.stream().filter(lease -> lease.isDue(now)).toList());
         }
+        return round;
     }
 
     /** For a shutdown, so that the slots are free at once. */
     synchronized CompletableFuture<?> releaseAll() {
         List<Lease> all = List.copyOf(leases);
-        all.forEach(Lease::end);
+        all.forEach(lease -> lease.suspend(true));
+        suspended = all;
         return Futures.allOf(all.stream().map(Lease::lastSent).toList()).thenCompose(sent -> sendInBatches(all));
+    }
+
+    /** For a start that follows a stop: the calls that still run take their slots again, with the next round. */
+    synchronized void resumeAll() {
+        suspended.forEach(lease -> lease.suspend(false));
+        suspended.stream().filter(lease -> !lease.hasEnded()).forEach(leases::add);
+        suspended = List.of();
     }
 
     /** Each shard gets one batch at a time, so that requests never wait behind many. */

@@ -48,8 +48,9 @@ final class OutageLog {
         if (isLasting(cause, now - downSince)) {
             if (errors.isDue() || mustLog) {
                 logged = true;
-                String hint =
-                        cause.contains("MOVED") ? ". This is a Cluster, so set spring.data.redis.cluster.nodes" : "";
+                String hint = cause.contains("MOVED")
+                        ? ". This is a Cluster, so set spring.data.redis.cluster.nodes. If that is set, the nodes disagree about who has a slot"
+                        : "";
                 LOG.log(
                         Level.ERROR,
                         "Redis rejects the rate limiter, so limits are not shared until this is fixed: {0}{1}",

@@ -13,6 +13,7 @@ import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.Algorithm;
@@ -37,6 +38,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -220,6 +222,53 @@ class RoundTripTest {
         lifecycle.start();
 
         assertThat(instances.get()).hasSameSizeAs(before).isNotEqualTo(before);
+    }
+
+    @Test
+    void aCallThatStillRunsAfterAStopAndAStartHasItsSlotAgain() {
+        RateLimiter limiter = limiter(app.limiters(), Policies.concurrent("p", 2));
+        Decision running = limiter.tryAcquire("k");
+        Decision ended = limiter.tryAcquire("k");
+        RedisStoreLifecycle lifecycle = app.bean(RedisStoreLifecycle.class);
+
+        lifecycle.stop();
+        assertThat(REDIS.cli("KEYS", "*:p:*")).isEmpty();
+        ended.release();
+        lifecycle.start();
+
+        assertThat(limiter.peek("k").remaining()).isOne();
+        running.release();
+        assertThat(limiter.peek("k").remaining()).isEqualTo(2);
+    }
+
+    @Test
+    void aShutdownLetsRedisDecideTheCallsInFlightAndFreesTheirSlots() {
+        RateLimiter slots = limiter(Policies.concurrent("slots", 1));
+        REDIS.cli("CLIENT", "PAUSE", "300");
+        List<CompletableFuture<Decision>> calls = IntStream.range(0, 2000)
+                .mapToObj(i -> slots.tryAcquireAsync("k" + i % 1000))
+                .toList();
+
+        limiters.close();
+
+        assertThat(calls).filteredOn(call -> call.join().allowed()).hasSize(1000);
+        assertThat(REDIS.cli("KEYS", "*:slots:*")).isEmpty();
+    }
+
+    @Test
+    void aDecisionThatItsExecutorRejectsIsRefunded() {
+        RateLimiter rate = limiter(yearly("p", FIXED_WINDOW, 5));
+        RateLimiter slots = limiter(Policies.concurrent("slots", 1));
+        REDIS.cli("CLIENT", "PAUSE", "10000", "WRITE");
+        CompletableFuture<List<Decision>> call =
+                limiters.tryAcquireAllAsync(List.of(rate.claim("k", 5), slots.claim("k", 1)), task -> {
+                    throw new RejectedExecutionException();
+                });
+        REDIS.cli("CLIENT", "UNPAUSE");
+
+        assertThatThrownBy(call::join).hasCauseInstanceOf(RejectedExecutionException.class);
+        assertThat(rate.peek("k").remaining()).isEqualTo(5);
+        assertThat(slots.peek("k").remaining()).isOne();
     }
 
     @Test

@@ -1,0 +1,124 @@
+package dev.ratelimit.core.internal.distributed;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.ratelimit.core.internal.support.Futures;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A call that ends once: with its reply, a failure or its deadline. The circuit breaker hears how it ended before the caller
+ * does, whose next call may depend on that.
+ */
+final class TimedCall<R> implements Call, Deadlines.Wait {
+
+    private static final CompletableFuture<Reply> IN_TIME = failedFuture(new IllegalStateException("no reply is late"));
+
+    final CompletableFuture<R> result = new CompletableFuture<>();
+    private final ShardCircuitBreaker breaker;
+    private final BackendClock clock;
+
+    private final int shard;
+    private final Command command;
+    private final long deadline;
+    private final ReplyHandler<R> handler;
+    private final ShardCircuitBreaker.State stateAtStart;
+    private final long localSentAt;
+
+    /** It is set once, when the call ends: to {@link #IN_TIME}, or by the timeout to the future of the late reply. */
+    private final AtomicReference<@Nullable CompletableFuture<Reply>> lateReply = new AtomicReference<>();
+
+    TimedCall(
+            ShardCircuitBreaker breaker,
+            BackendClock clock,
+            int shard,
+            Command command,
+            long deadline,
+            ReplyHandler<R> handler) {
+        this.breaker = breaker;
+        this.clock = clock;
+        this.shard = shard;
+        this.command = command;
+        this.deadline = deadline;
+        this.handler = handler;
+        stateAtStart = breaker.stateOf(shard);
+        localSentAt = clock.localTime();
+    }
+
+    @Override
+    public int shard() {
+        return shard;
+    }
+
+    @Override
+    public Command command() {
+        return command;
+    }
+
+    @Override
+    public long sentAt() {
+        return clock.onShard(shard, localSentAt);
+    }
+
+    @Override
+    public boolean isAbandoned() {
+        return lateReply.get() != null;
+    }
+
+    @Override
+    public void complete(Reply reply) {
+        CompletableFuture<Reply> late = lateReply.compareAndExchange(null, IN_TIME);
+        if (late != null) {
+            late.complete(reply);
+            return;
+        }
+        breaker.callSucceeded(shard);
+        if (reply.position() == 0) {
+            clock.observe(shard, localSentAt, reply.now());
+        }
+        try {
+            result.complete(handler.onReply(reply));
+        } catch (RuntimeException | Error e) {
+            result.completeExceptionally(e);
+        }
+    }
+
+    @Override
+    public void fail(Throwable failure) {
+        CompletableFuture<Reply> late = lateReply.compareAndExchange(null, IN_TIME);
+        if (late != null) {
+            late.completeExceptionally(failure);
+        } else if (Futures.unwrap(failure) instanceof SplitRequiredException split) {
+            end(split);
+        } else {
+            end(BackendFailure.causedBy(failure));
+        }
+    }
+
+    @Override
+    public boolean endsBy(long now) {
+        if (!isAbandoned() && now - deadline >= 0) {
+            CompletableFuture<Reply> late = new CompletableFuture<>();
+            if (lateReply.compareAndSet(null, late)) {
+                end(BackendFailure.timeout(late));
+            }
+        }
+        return isAbandoned();
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // the result gets the value or the failure
+    private void end(RuntimeException failure) {
+        if (failure instanceof BackendFailure) {
+            breaker.callFailed(shard, stateAtStart, failure);
+        }
+        completedFuture(failure).thenCompose(handler::onFailure).whenComplete((value, thrown) -> {
+            if (thrown == null) {
+                result.complete(value);
+            } else {
+                result.completeExceptionally(thrown);
+            }
+        });
+    }
+}
