@@ -63,7 +63,7 @@ final class ClaimProcessor {
     private Decision acquire(Claim unresolved) {
         ResolvedClaim claim = resolver.resolveIfKnown(unresolved, Operation.ACQUIRE);
         if (claim == null) {
-            claim = Futures.await(resolver.resolve(unresolved, Operation.ACQUIRE));
+            claim = Futures.await(resolver.lookUp(unresolved, Operation.ACQUIRE));
         }
         CounterRequest request = claim.request();
         return decideAlone(

@@ -66,7 +66,8 @@ final class ClaimResolver {
         return planned.policy.quotaResolver().isPresent() || planned.directives.namesKeys();
     }
 
-    private CompletableFuture<ResolvedClaim> lookUp(Claim claim, Operation operation) {
+    /** As {@link #resolve}, for a claim whose limit is not known. */
+    CompletableFuture<ResolvedClaim> lookUp(Claim claim, Operation operation) {
         PolicyLimits planned = claim.limits;
         // The version is read first, so that a change during the lookup makes the result outdated.
         long version = planned.directives.version();

@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import java.util.concurrent.CompletableFuture;
 
-/** Makes a call's result from how it ended. A future's stages could do the same, but cost as much as the rest of the call. */
+/** Makes a call's result from how it ended. A future's stages could do the same, but each adds objects and atomic updates. */
 interface ReplyHandler<R> {
 
     R onReply(Reply reply);

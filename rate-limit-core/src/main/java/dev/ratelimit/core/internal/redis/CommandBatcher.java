@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Lets the commands for one server share round trips, without a timer or a thread.
  *
- * <p>A command waits only while a batch is in flight. If none is, the command leaves at once, so a lone request pays
+ * <p>A command waits only while a round trip is in flight. If none is, the command leaves at once, so a lone request pays
  * nothing for batching. Otherwise it joins the queue, and the end of that round trip sends what has gathered. No command
  * is left behind, because queueing and the end of a round trip take the same lock, and both send whatever may leave.
  * Batches therefore grow by themselves when load rises or Redis slows down.

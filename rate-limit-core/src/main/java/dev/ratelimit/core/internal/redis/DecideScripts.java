@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.ratelimit.core.Algorithm;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -23,37 +24,33 @@ final class DecideScripts {
     private final String adjusting = LuaScript.read("adjustments");
     private final String admit = LuaScript.read("admit");
     private final String decide = LuaScript.read("decide");
-    private final Map<String, String> byName = Stream.of(Algorithm.values())
-            .map(DecideScripts::fileOf)
-            .distinct()
-            .collect(Collectors.toMap(name -> name, LuaScript::read));
+    private final Map<Algorithm, String> files = Stream.of(Algorithm.values())
+            .collect(Collectors.toMap(
+                    algorithm -> algorithm,
+                    algorithm -> LuaScript.read(algorithm.isBucket() ? "bucket" : algorithm.toString())));
     private final Map<Parts, LuaScript> scripts = new ConcurrentHashMap<>();
 
-    /** The algorithms are given by {@link #representativeOf}. */
     LuaScript of(Set<Algorithm> algorithms, boolean adjustments) {
         return scripts.computeIfAbsent(new Parts(algorithms, adjustments), this::join);
     }
 
-    /** Both buckets run the same Lua, so one stands for the other. */
-    static Algorithm representativeOf(Algorithm algorithm) {
-        return algorithm.isBucket() ? Algorithm.TOKEN_BUCKET : algorithm;
-    }
-
-    private static String fileOf(Algorithm algorithm) {
-        return algorithm.isBucket() ? "bucket" : algorithm.toString();
+    /** The number by which the script knows an algorithm. Both buckets run the same Lua. */
+    static byte codeOf(Algorithm algorithm) {
+        return ScriptInput.ordinalOf(algorithm.isBucket() ? Algorithm.TOKEN_BUCKET : algorithm);
     }
 
     private LuaScript join(Parts parts) {
         StringBuilder functions = new StringBuilder(common).append(parts.adjustments() ? adjusting : "");
         StringBuilder steps = new StringBuilder();
-        for (Algorithm algorithm : parts.algorithms()) {
-            String file = requireNonNull(byName.get(fileOf(algorithm)));
+        Map<Byte, String> byCode = new TreeMap<>();
+        parts.algorithms().forEach(algorithm -> byCode.put(codeOf(algorithm), requireNonNull(files.get(algorithm))));
+        byCode.forEach((code, file) -> {
             int split = file.indexOf(STEP);
             functions.append(file, 0, split);
-            steps.append("if algorithm == " + ScriptInput.codeOf(algorithm) + " then\n")
+            steps.append("if algorithm == " + code + " then\n")
                     .append(file.substring(split).replace("-- [admit]", admit))
                     .append("end\n");
-        }
+        });
         return new LuaScript(functions + decide.replace("-- [algorithms]", steps));
     }
 

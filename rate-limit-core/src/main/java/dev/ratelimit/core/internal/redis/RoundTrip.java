@@ -51,6 +51,6 @@ final class RoundTrip {
         for (CommandBatch batch : batches) {
             nanos -= batch.work() * STEP_NANOS;
         }
-        return nanos;
+        return Math.max(0, nanos);
     }
 }

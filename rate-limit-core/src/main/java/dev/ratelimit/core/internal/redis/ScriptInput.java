@@ -92,7 +92,7 @@ final class ScriptInput {
                 && !step.adjustments().isEmpty()
                 && step.adjustments().get(0) instanceof Adjustment.LeaseChange lease) {
             write(next, true, now);
-            out.put(codeOf(lease.kind()));
+            out.put(ordinalOf(lease.kind()));
             write(lease.lifetime(), lease.holder(), lease.number(), lease.cost());
         } else if (next.equals(repeatable)) {
             // Reading a step is a good part of the script's work, and most steps differ only in their keys.
@@ -149,9 +149,9 @@ final class ScriptInput {
         repeatableAt = out.position();
         Limit limit = step.limit();
         Limit.Ceiling ceiling = limit.ceiling(step.cost());
-        Algorithm algorithm = DecideScripts.representativeOf(limit.algorithm());
+        Algorithm algorithm = limit.algorithm();
         algorithms.add(algorithm);
-        out.putShort((short) 1).put((byte) step.operation()).put(codeOf(algorithm));
+        out.putShort((short) 1).put((byte) step.operation()).put(DecideScripts.codeOf(algorithm));
         write(limit.count(), limit.period(), limit.capacity(), limit.maxAdmitted(), limit.maxUsage());
         write(step.requests(), step.cost(), ceiling.whole(), ceiling.fraction());
         out.put(flag(limit.shadow()))
@@ -183,7 +183,7 @@ final class ScriptInput {
     }
 
     @SuppressWarnings("EnumOrdinal") // the script ships in the same jar, and none of this is stored
-    static byte codeOf(Enum<?> constant) {
+    static byte ordinalOf(Enum<?> constant) {
         return (byte) constant.ordinal();
     }
 
