@@ -17,6 +17,7 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Takes claims to the store and makes decisions of its outcomes, for the blocking and the asynchronous API. */
 final class ClaimProcessor {
@@ -151,18 +152,26 @@ final class ClaimProcessor {
                                 ? () -> complete(result, outcomes, decide, finish)
                                 : () -> result.completeExceptionally(Futures.unwrap(failure)));
             } catch (RejectedExecutionException full) {
-                ContinuationExecutor.INSTANCE.execute(() -> {
-                    try {
-                        if (failure == null) {
-                            decide.apply(outcomes).forEach(Decision::refund);
-                        }
-                    } finally {
-                        result.completeExceptionally(full);
-                    }
-                });
+                ContinuationExecutor.INSTANCE.execute(() -> reject(result, outcomes, decide, full));
             }
         });
         return result;
+    }
+
+    /** The refund comes first, so that a caller who tries again finds it. The outcomes are null if the store has failed. */
+    @SuppressWarnings("FutureReturnValueIgnored") // a refund never fails
+    private static void reject(
+            CompletableFuture<?> result,
+            @Nullable List<Outcome> outcomes,
+            Function<List<Outcome>, List<Decision>> decide,
+            RejectedExecutionException full) {
+        try {
+            if (outcomes != null) {
+                decide.apply(outcomes).forEach(Decision::refund);
+            }
+        } finally {
+            result.completeExceptionally(full);
+        }
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // it only refunds

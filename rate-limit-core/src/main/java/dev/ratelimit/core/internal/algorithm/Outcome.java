@@ -42,26 +42,18 @@ public record Outcome(
     }
 
     public Outcome withReceipt(Receipt other) {
+        return with(retryAfter, other);
+    }
+
+    public Outcome withRetryWithin(long most) {
+        return with(Math.min(retryAfter, most), receipt);
+    }
+
+    private Outcome with(long retryAfter, @Nullable Receipt receipt) {
         return new Outcome(
                 fits,
                 remaining,
                 retryAfter,
-                resetAfter,
-                delay,
-                now,
-                chargedAt,
-                charged,
-                level,
-                credit,
-                refunded,
-                other);
-    }
-
-    public Outcome withRetryWithin(long most) {
-        return new Outcome(
-                fits,
-                remaining,
-                Math.min(retryAfter, most),
                 resetAfter,
                 delay,
                 now,

@@ -55,7 +55,7 @@ final class CommandBatcher {
 
     /** A round trip may have as many batches as the server has shards. */
     void serve(int shards) {
-        this.shards = Math.max(1, shards);
+        this.shards = shards;
     }
 
     void submit(Call call) {

@@ -161,16 +161,14 @@ public final class RedisBackend implements CounterBackend {
 
     private void findServers() {
         Map<String, Integer> firstShards = new HashMap<>();
-        int[] firsts = IntStream.range(0, HashedKey.GROUPS)
-                .map(shard -> {
-                    String server = client.serverOf(format.internal(shard, "_"));
-                    return server == null ? shard : firstShards.computeIfAbsent(server, absent -> shard);
-                })
-                .toArray();
-        for (int first : firsts) {
-            batchers.get(first).serve((int)
-                    IntStream.of(firsts).filter(other -> other == first).count());
+        int[] firsts = new int[HashedKey.GROUPS];
+        int[] served = new int[HashedKey.GROUPS];
+        for (int shard = 0; shard < firsts.length; shard++) {
+            String server = client.serverOf(format.internal(shard, "_"));
+            firsts[shard] = server == null ? shard : firstShards.merge(server, shard, Math::min);
+            served[firsts[shard]]++;
         }
+        IntStream.of(firsts).distinct().forEach(first -> batchers.get(first).serve(served[first]));
         firstOnServer = firsts;
     }
 

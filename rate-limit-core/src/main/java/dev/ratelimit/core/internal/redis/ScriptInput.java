@@ -88,9 +88,7 @@ final class ScriptInput {
         Limit limit = step.request().limit();
         Step next = new Step(operation, limit, requests, step.request().cost(), continues);
         keys.add(format.counter(limit, step.key()));
-        if (limit.isConcurrency()
-                && !step.adjustments().isEmpty()
-                && step.adjustments().get(0) instanceof Adjustment.LeaseChange lease) {
+        if (!step.adjustments().isEmpty() && step.adjustments().get(0) instanceof Adjustment.LeaseChange lease) {
             write(next, true, now);
             out.put(ordinalOf(lease.kind()));
             write(lease.lifetime(), lease.holder(), lease.number(), lease.cost());
