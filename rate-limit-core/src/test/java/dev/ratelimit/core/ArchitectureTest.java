@@ -84,6 +84,8 @@ class ArchitectureTest {
                 .definedBy("..internal.directive")
                 .layer("algorithm")
                 .definedBy("..internal.algorithm")
+                .layer("shedding")
+                .definedBy("..internal.shedding")
                 .layer("support")
                 .definedBy("..internal.support")
                 .whereLayer("control")
@@ -120,6 +122,8 @@ class ArchitectureTest {
                 .mayOnlyAccessLayers("api", "support")
                 .whereLayer("directive")
                 .mayOnlyAccessLayers("api", "support")
+                .whereLayer("shedding")
+                .mayNotAccessAnyLayer()
                 .whereLayer("support")
                 .mayNotAccessAnyLayer()
                 .check(CORE);

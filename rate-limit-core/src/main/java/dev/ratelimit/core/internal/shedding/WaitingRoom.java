@@ -1,0 +1,9 @@
+package dev.ratelimit.core.internal.shedding;
+
+/** Bounds the requests that wait. It is called under the shedder's lock, so it must be quick. */
+public interface WaitingRoom {
+
+    boolean tryEnter();
+
+    void leave();
+}
