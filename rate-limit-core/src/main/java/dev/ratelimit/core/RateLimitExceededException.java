@@ -1,5 +1,7 @@
 package dev.ratelimit.core;
 
+import dev.ratelimit.core.internal.claim.RefusalReason;
+
 /** A request was refused. It has no stack trace, because refusals come in floods and are not errors. */
 public final class RateLimitExceededException extends RuntimeException {
 
@@ -18,7 +20,7 @@ public final class RateLimitExceededException extends RuntimeException {
         return decision.retryAfter()
                 .map(wait -> Math.max(1, wait.plusNanos(999_999_999).toSeconds()))
                 .map(seconds -> "Try again in " + seconds + (seconds == 1 ? " second." : " seconds."))
-                .orElse("The cost can never fit, so waiting will not help.");
+                .orElseGet(() -> RefusalReason.of(decision).sentence() + " Waiting will not help.");
     }
 
     /** The policy that refused. If several did, this is the one with the longest wait. */

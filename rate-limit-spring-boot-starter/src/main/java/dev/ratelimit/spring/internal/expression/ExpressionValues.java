@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.expression;
 
 import dev.ratelimit.core.Keys;
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.security.Principal;
@@ -12,7 +13,7 @@ import org.springframework.util.ClassUtils;
 /** Converts the value of an expression to a key, a cost, a condition or a plan. */
 public final class ExpressionValues {
 
-    public static final long NEVER_FITS = Long.MAX_VALUE;
+    public static final long NEVER_FITS = RefusalReason.INVALID_COST;
     public static final long KEEPS_ESTIMATE = -1;
 
     /** The types for which equal values always have equal text. */

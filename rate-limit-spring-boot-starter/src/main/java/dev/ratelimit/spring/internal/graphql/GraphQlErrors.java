@@ -53,13 +53,13 @@ record GraphQlErrors(Refreshable<RateLimitHeaders> headers)
         String wait = refusal.headers().get(RateLimitHeaders.RETRY_AFTER);
         Classification type = refusal.status() == 429 ? Classification.RATE_LIMITED : Classification.UNAVAILABLE;
         error.errorType(type);
+        String reason = refusal.reason() == null
+                ? "The service is unavailable."
+                : refusal.reason().sentence();
         if (wait == null) {
-            return Mono.just(error.message("The cost can never fit within the rate limit.")
-                    .build());
+            return Mono.just(error.message(reason).build());
         }
         long seconds = Long.parseLong(wait);
-        String reason =
-                type == Classification.RATE_LIMITED ? "The rate limit is used up." : "The service is unavailable.";
         return Mono.just(error.message(reason + " Try again in " + Words.count(seconds, "second") + ".")
                 .extensions(Map.of("retryAfter", seconds))
                 .build());

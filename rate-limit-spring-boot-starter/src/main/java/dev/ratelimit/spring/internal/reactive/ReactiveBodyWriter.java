@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.reactive;
 
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import dev.ratelimit.spring.internal.response.ErrorPages;
 import dev.ratelimit.spring.internal.response.ProblemBodies;
 import dev.ratelimit.spring.internal.response.RateLimitHeaders;
@@ -9,6 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.springframework.context.i18n.LocaleContextHolder;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
@@ -23,12 +25,12 @@ import reactor.core.publisher.Mono;
 /** Writes the default body of a 429 or a 503: a page for a browser, and a problem document for everyone else. */
 public record ReactiveBodyWriter(ErrorPages pages, Supplier<List<ViewResolver>> resolvers) {
 
-    Mono<Void> write(ServerWebExchange exchange, HttpStatus status, String problem) {
+    Mono<Void> write(ServerWebExchange exchange, HttpStatus status, @Nullable RefusalReason reason, String problem) {
         ServerHttpResponse response = exchange.getResponse();
         if (!RefusalPage.isPreferredBy(exchange.getRequest().getHeaders().getFirst(HttpHeaders.ACCEPT))) {
             return send(response, ProblemBodies.CONTENT_TYPE, problem.getBytes(StandardCharsets.US_ASCII));
         }
-        RefusalPage page = RefusalPage.of(status, response.getHeaders().getFirst(RateLimitHeaders.RETRY_AFTER));
+        RefusalPage page = RefusalPage.of(status, reason, response.getHeaders().getFirst(RateLimitHeaders.RETRY_AFTER));
         Mono<Void> plain = Mono.defer(() -> send(response, RefusalPage.CONTENT_TYPE, pages.plain(page)));
         if (!pages.hasTemplate(page)) {
             return plain;

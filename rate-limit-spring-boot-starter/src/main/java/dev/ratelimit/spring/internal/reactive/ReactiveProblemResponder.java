@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.reactive;
 
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.RateLimitExceededException;
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import dev.ratelimit.spring.ReactiveRateLimitResponder;
 import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.response.ProblemBodies;
@@ -24,6 +25,7 @@ public record ReactiveProblemResponder(Refreshable<RateLimitHeaders> headers, Re
         return bodies.write(
                 exchange,
                 HttpStatus.TOO_MANY_REQUESTS,
+                RefusalReason.of(refusal.decision()),
                 ProblemBodies.tooManyRequests(
                         refusal.decision(),
                         headers.at(view == null ? null : view.pin()).violatedPolicies(shown)));

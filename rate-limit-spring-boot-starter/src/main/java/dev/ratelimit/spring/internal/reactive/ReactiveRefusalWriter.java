@@ -45,6 +45,6 @@ public record ReactiveRefusalWriter(
                         && !HttpStatus.SERVICE_UNAVAILABLE.equals(
                                 exchange.getResponse().getStatusCode())
                 ? responder.respond(exchange, exceeded)
-                : bodies.write(exchange, HttpStatus.SERVICE_UNAVAILABLE, ProblemBodies.unavailable(refusal));
+                : bodies.write(exchange, HttpStatus.SERVICE_UNAVAILABLE, null, ProblemBodies.unavailable(refusal));
     }
 }

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.response;
 
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.RateLimitExceededException;
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import java.util.List;
 
 /** The default response bodies (RFC 9457). They contain nothing that a client wrote, so they need no JSON library. */
@@ -20,11 +21,8 @@ public final class ProblemBodies {
     }
 
     public static String tooManyRequests(Decision refusal, List<String> violatedPolicies) {
-        String detail = refusal.retryAfter().isPresent()
-                ? "The rate limit is used up. Try again after the time in Retry-After."
-                : refusal.policy().limit() == 0
-                        ? "The rate limit allows no requests."
-                        : "The cost of this request can never fit within the rate limit.";
+        String detail = RefusalReason.of(refusal).sentence()
+                + (refusal.retryAfter().isPresent() ? " Try again after the time in Retry-After." : "");
         String violated = violatedPolicies.isEmpty()
                 ? ""
                 : ",\"violated-policies\":[\"" + String.join("\",\"", violatedPolicies) + "\"]";

@@ -1,24 +1,31 @@
 package dev.ratelimit.spring.internal.response;
 
 import dev.ratelimit.core.RateLimitExceededException;
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import dev.ratelimit.spring.internal.support.Lists;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The response to one of the limiter's exceptions: 429 for a refusal, and 503 for an unavailable limiter or a refused
  * outbound call.
  *
  * @param status 429 or 503. It is a number, since other protocols need no web library.
+ * @param reason null for a 503
  * @param retryAfter empty if the cost can never fit
  * @param headers the headers to set
  * @param staleHeaders the headers to remove first
  */
 public record Refusal(
-        int status, Optional<Duration> retryAfter, Map<String, String> headers, List<String> staleHeaders) {
+        int status,
+        @Nullable RefusalReason reason,
+        Optional<Duration> retryAfter,
+        Map<String, String> headers,
+        List<String> staleHeaders) {
 
     /** Redis is probed several times a second, so it may well be back by then. */
     private static final Duration RETRY_WHEN_UNAVAILABLE = Duration.ofSeconds(5);
@@ -47,11 +54,13 @@ public record Refusal(
         Map<String, String> headers = new LinkedHashMap<>();
         headers.put("Cache-Control", "no-store");
         int status;
+        RefusalReason reason = null;
         Optional<Duration> retryAfter;
         if (exception instanceof RateLimitExceededException exceeded && !limits.isOutbound(exceeded.decision())) {
             decisions.showRefusal(exceeded.decision());
             headers.putAll(limits.ofRefusal(decisions));
             status = 429;
+            reason = RefusalReason.of(exceeded.decision());
             retryAfter = decisions.retryAfter();
         } else {
             Optional<Duration> wait = exception instanceof RateLimitExceededException outbound
@@ -63,6 +72,7 @@ public record Refusal(
         }
         return new Refusal(
                 status,
+                reason,
                 retryAfter,
                 headers,
                 headers.containsKey(RateLimitHeaders.RESET) ? CONTENT_HEADERS : CONTENT_HEADERS_AND_RESET);

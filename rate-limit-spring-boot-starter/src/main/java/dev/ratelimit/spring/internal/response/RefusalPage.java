@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.response;
 
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
@@ -11,9 +12,13 @@ import org.springframework.http.MediaType;
 /**
  * What a person in a browser is told about a 429 or a 503.
  *
+ * @param reason null for a 503
  * @param retryAfter the seconds to wait, or null if waiting will not help
  */
-public record RefusalPage(HttpStatus status, @Nullable Long retryAfter) {
+public record RefusalPage(
+        HttpStatus status,
+        @Nullable RefusalReason reason,
+        @Nullable Long retryAfter) {
 
     public static final String CONTENT_TYPE = "text/html;charset=UTF-8";
 
@@ -32,9 +37,11 @@ public record RefusalPage(HttpStatus status, @Nullable Long retryAfter) {
             """;
 
     /** Takes the value of the response's {@code Retry-After}, so that the page and the header agree. */
-    public static RefusalPage of(HttpStatus status, @Nullable String retryAfter) {
+    public static RefusalPage of(HttpStatus status, @Nullable RefusalReason reason, @Nullable String retryAfter) {
         return new RefusalPage(
-                status, retryAfter != null && retryAfter.matches("\\d{1,18}") ? Long.valueOf(retryAfter) : null);
+                status,
+                reason,
+                retryAfter != null && retryAfter.matches("\\d{1,18}") ? Long.valueOf(retryAfter) : null);
     }
 
     /** Whether an {@code Accept} header names HTML, ranks it above JSON, and does not rank it below a wildcard. */
@@ -69,9 +76,14 @@ public record RefusalPage(HttpStatus status, @Nullable Long retryAfter) {
     }
 
     String message() {
-        return retryAfter == null
-                ? "This request is more than your limit allows, so waiting will not help."
-                : "Please try again in " + Words.roundedUp(retryAfter) + ".";
+        String why = reason == null || reason == RefusalReason.USED_UP ? "" : reason.sentence() + " ";
+        if (retryAfter == null) {
+            return why + "Waiting will not help.";
+        }
+        // One second is only the hint of a concurrency limit. A longer wait comes from another policy.
+        return reason == RefusalReason.TOO_MANY_RUNNING && retryAfter == 1
+                ? why + "Please try again when one of them has ended."
+                : why + "Please try again in " + Words.roundedUp(retryAfter) + ".";
     }
 
     /** The page for an application that has none of its own. It contains nothing that a client wrote. */

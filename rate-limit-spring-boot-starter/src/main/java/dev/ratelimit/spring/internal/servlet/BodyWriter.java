@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.servlet;
 
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import dev.ratelimit.spring.internal.response.ErrorPages;
 import dev.ratelimit.spring.internal.response.ProblemBodies;
 import dev.ratelimit.spring.internal.response.RateLimitHeaders;
@@ -21,11 +22,16 @@ import org.springframework.web.util.ContentCachingResponseWrapper;
  */
 public record BodyWriter(ErrorPages pages, @Nullable Templates templates) {
 
-    void write(HttpServletRequest request, HttpServletResponse response, HttpStatus status, String problem)
+    void write(
+            HttpServletRequest request,
+            HttpServletResponse response,
+            HttpStatus status,
+            @Nullable RefusalReason reason,
+            String problem)
             throws IOException {
         if (RefusalPage.isPreferredBy(request.getHeader(HttpHeaders.ACCEPT))) {
             response.setContentType(RefusalPage.CONTENT_TYPE);
-            RefusalPage page = RefusalPage.of(status, response.getHeader(RateLimitHeaders.RETRY_AFTER));
+            RefusalPage page = RefusalPage.of(status, reason, response.getHeader(RateLimitHeaders.RETRY_AFTER));
             send(response, render(page, request, response));
         } else {
             response.setContentType(ProblemBodies.CONTENT_TYPE);

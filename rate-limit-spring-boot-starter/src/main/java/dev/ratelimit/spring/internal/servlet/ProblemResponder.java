@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.servlet;
 
 import dev.ratelimit.core.RateLimitExceededException;
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import dev.ratelimit.spring.RateLimitResponder;
 import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.RequestState;
@@ -25,6 +26,7 @@ public record ProblemResponder(Refreshable<RateLimitHeaders> headers, BodyWriter
                 request,
                 response,
                 HttpStatus.TOO_MANY_REQUESTS,
+                RefusalReason.of(refusal.decision()),
                 ProblemBodies.tooManyRequests(refusal.decision(), violated));
     }
 }

@@ -83,7 +83,7 @@ public final class RefusalWriter {
                 && response.getStatus() != HttpServletResponse.SC_SERVICE_UNAVAILABLE) {
             responder.respond(request, response, exceeded);
         } else {
-            bodies.write(request, response, HttpStatus.SERVICE_UNAVAILABLE, ProblemBodies.unavailable(refusal));
+            bodies.write(request, response, HttpStatus.SERVICE_UNAVAILABLE, null, ProblemBodies.unavailable(refusal));
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.tool;
 
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import dev.ratelimit.spring.internal.admission.Admission;
 import dev.ratelimit.spring.internal.admission.Admissions;
 import dev.ratelimit.spring.internal.admission.CallCompletion;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /** Applies the policies with {@code tools} to a call, and answers a refusal, also one by {@code @RateLimited} within the tool. */
@@ -114,12 +116,18 @@ final class ToolLimiter {
         Refusal refusal = Refusal.of(exception, new RequestDecisions(), headers.current());
         call.completion.failed(exception);
         call.end(refusal.status());
-        String cause = refusal.status() == 429 ? "Rate limit exceeded. " : "This tool is unavailable just now. ";
         return CallToolResult.builder()
                 .isError(true)
-                .addTextContent(
-                        cause + refusal.retryAfter().map(ToolLimiter::advice).orElse("Waiting will not help."))
+                .addTextContent(causeOf(refusal.reason()) + " "
+                        + refusal.retryAfter().map(ToolLimiter::advice).orElse("Waiting will not help."))
                 .build();
+    }
+
+    private static String causeOf(@Nullable RefusalReason reason) {
+        if (reason == null) {
+            return "This tool is unavailable just now.";
+        }
+        return reason == RefusalReason.USED_UP ? "Rate limit exceeded." : reason.sentence();
     }
 
     private static String advice(Duration wait) {

@@ -160,7 +160,8 @@ class WhyRefusedTest {
                     .hasMessage("Rate limit exceeded: api. Try again in 12 seconds.");
             time.advance(ofMillis(11_900));
             assertThatThrownBy(() -> limiter.acquire("k")).hasMessageEndingWith(" in 1 second.");
-            assertThatThrownBy(() -> limiter.acquire("k", 2)).hasMessageEndingWith("waiting will not help.");
+            assertThatThrownBy(() -> limiter.acquire("k", 2))
+                    .hasMessageEndingWith("never fit within the rate limit. Waiting will not help.");
         }
     }
 

@@ -171,7 +171,7 @@ class FilterTest {
                 App.Response refused = app.get("/?size=" + size);
                 assertThat(refused.status()).as(size).isEqualTo(429);
                 assertThat(refused.header("Retry-After")).isNull();
-                assertThat(refused.body()).contains("never fit");
+                assertThat(refused.body()).contains(size.equals("11") ? "never fit" : "invalid cost");
             }
             assertThat(Stream.of("/", "/?size=0", "/?size=2.1", "/?size=1e-999999999")
                             .map(path -> app.get(path).header("X-RateLimit-Remaining")))

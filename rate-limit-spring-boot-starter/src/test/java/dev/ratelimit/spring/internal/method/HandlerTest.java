@@ -231,7 +231,7 @@ class HandlerTest {
     void repeatedAnnotationsAreAllOrNoneAndToldApart(String server) {
         try (App app = app().server(server).start()) {
             assertThat(app.statuses(1, "/twice?size=-5")).containsExactly(429);
-            assertThat(app.get("/twice?size=9223372036854775807").body()).contains("never fit", "[\"5-per-1m-2\"]");
+            assertThat(app.get("/twice?size=9223372036854775806").body()).contains("never fit", "[\"5-per-1m-2\"]");
             assertThat(app.get("/twice?size=3").header("RateLimit"))
                     .startsWith("\"5-per-1m\";r=4;")
                     .contains("\"5-per-1m-2\";r=2;");

@@ -2,7 +2,10 @@ package dev.ratelimit.spring.internal.response;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.RateLimiterUnavailableException;
+import dev.ratelimit.core.internal.claim.RefusalReason;
 import dev.ratelimit.spring.RateLimitResponder;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.ReactiveRateLimitResponder;
@@ -11,6 +14,7 @@ import dev.ratelimit.spring.support.OnBothStacks;
 import dev.ratelimit.spring.support.Secured;
 import dev.ratelimit.spring.support.SharedApps;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -40,7 +44,7 @@ class RefusalPageTest {
 
     @RestController
     static class Site {
-        @GetMapping({"/filtered", "/filtered/{name}"})
+        @GetMapping({"/filtered", "/filtered/{name}", "/closed", "/slots"})
         String filtered() {
             return "ok";
         }
@@ -73,7 +77,9 @@ class RefusalPageTest {
 
     private static App.Builder app(Class<?>... beans) {
         return App.with(Stream.concat(Stream.of(Site.class), Stream.of(beans)).toArray(Class<?>[]::new))
-                .policy("site", "paths=/filtered/**", "key=ip", "limit=1", "period=12s");
+                .policy("site", "paths=/filtered/**", "key=ip", "limit=1", "period=12s")
+                .policy("closed", "paths=/closed", "key=ip", "limit=0", "period=1s")
+                .policy("slots", "paths=/slots", "key=global", "algorithm=concurrency", "limit=1");
     }
 
     @AfterAll
@@ -106,8 +112,32 @@ class RefusalPageTest {
         App app = PLAIN.on(server);
         assertThat(refused(app, "/filtered").body()).contains("<h1>Too Many Requests</h1>", "try again in 12 seconds.");
         assertThat(refused(app, "/public/export?pages=1").body()).contains("try again in 3 hours.");
-        assertThat(refused(app, "/public/export?pages=2").body()).contains("waiting will not help");
+        assertThat(refused(app, "/public/export?pages=2").body()).contains("never fit", "Waiting will not help");
         assertThat(refused(app, "/public/outage").body()).contains("<h1>Service Unavailable</h1>", "in 5 seconds.");
+    }
+
+    @OnBothStacks
+    void anInvalidCostIsNotCalledTooHigh(String server) {
+        assertThat(refused(PLAIN.on(server), "/public/export?pages=-1").body())
+                .contains("invalid cost", "Waiting will not help");
+    }
+
+    @OnBothStacks
+    void aLimitOfZeroDoesNotBlameTheRequest(String server) {
+        assertThat(refused(PLAIN.on(server), "/closed").body()).contains("allows no requests. Waiting will not help.");
+    }
+
+    @OnBothStacks
+    void aConcurrencyLimitPromisesNoTimeUnlessTheClientIsBlocked(String server) {
+        App app = PLAIN.on(server);
+        Decision running = app.limiter("slots").acquire(Keys.GLOBAL);
+        assertThat(refused(app, "/slots").body())
+                .contains("running at once. Please try again when one of them has ended.");
+        assertThat(app.get("/slots").body()).contains("running at once").doesNotContain("used up");
+        running.release();
+
+        app.limiter("slots").block(Keys.GLOBAL, Duration.ofHours(3));
+        assertThat(refused(app, "/slots").body()).contains("<p>Please try again in 3 hours.");
     }
 
     @OnBothStacks
@@ -178,7 +208,8 @@ class RefusalPageTest {
         "172801, 3 days"
     })
     void theWaitIsRoundedUp(String retryAfter, String words) {
-        assertThat(RefusalPage.of(HttpStatus.TOO_MANY_REQUESTS, retryAfter).message())
+        assertThat(RefusalPage.of(HttpStatus.TOO_MANY_REQUESTS, RefusalReason.USED_UP, retryAfter)
+                        .message())
                 .endsWith(" in " + words + ".");
     }
 }

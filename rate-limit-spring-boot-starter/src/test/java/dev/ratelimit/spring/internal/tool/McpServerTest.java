@@ -307,7 +307,9 @@ class McpServerTest {
 
         @Test
         void aCostThatCanNeverFitHasNoTimeToWait() {
-            assertThat(call("ann.free", "huge")).isEqualTo("Error: Rate limit exceeded. Waiting will not help.");
+            assertThat(call("ann.free", "huge"))
+                    .startsWith("Error: The cost of this request can never fit")
+                    .endsWith("Waiting will not help.");
         }
 
         @Test
@@ -316,7 +318,8 @@ class McpServerTest {
             CompletableFuture<String> first = CompletableFuture.supplyAsync(() -> call("ann.free", "slow"));
             await().until(gate.entered::tryAcquire);
             try {
-                assertThat(call("ann.pro", "slow")).startsWith("Error: Rate limit exceeded. Try again in");
+                assertThat(call("ann.pro", "slow"))
+                        .startsWith("Error: Too many requests are running at once. Try again in");
             } finally {
                 gate.mayLeave.release(2);
             }
