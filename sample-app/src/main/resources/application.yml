@@ -7,14 +7,13 @@ rate-limit:
       paths: /api/**
       limit: 100
       period: 1m
-    login:
-      paths: /api/login
+    sms:
+      paths: /api/sms
       methods: POST
-      key: ip
       algorithm: sliding-window-log
       limit: 3
       period: 1m
-      refund-when: status < 400     # only wrong passwords count
+      refund-when: status >= 500    # a message that fails is free
     search:                         # an annotation names one that has none
       algorithm: sliding-window-counter
       limit: 10
@@ -23,6 +22,7 @@ rate-limit:
       limit: 3
       period: 1mo
       zone: Europe/Paris
+      store: ${rate-limit.store:local} # a real quota needs a profile's store, but the sample may forget at a restart
 
 management:
   endpoints.web.exposure.include: health, metrics, prometheus, ratelimit

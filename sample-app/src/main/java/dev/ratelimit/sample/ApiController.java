@@ -65,10 +65,10 @@ class ApiController {
         };
     }
 
-    /** Limited by the policy "login" in application.yml. */
-    @PostMapping("/login")
-    ResponseEntity<Void> login(@RequestParam String password) {
-        return ResponseEntity.status(password.equals("secret") ? HttpStatus.OK : HttpStatus.FORBIDDEN)
+    /** Limited by the policy "sms" in application.yml, which refunds a message that could not be delivered. */
+    @PostMapping("/sms")
+    ResponseEntity<Void> sendSms(@RequestParam String to) {
+        return ResponseEntity.status(to.equals("unreachable") ? HttpStatus.BAD_GATEWAY : HttpStatus.OK)
                 .build();
     }
 }

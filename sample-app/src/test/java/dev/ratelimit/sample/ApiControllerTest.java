@@ -52,14 +52,14 @@ class ApiControllerTest {
     }
 
     @Test
-    void onlyWrongPasswordsCount() {
-        Stream<String> passwords = Stream.of("secret", "a", "secret", "b", "c", "secret");
-        assertThat(passwords.map(password -> mvc.post()
-                        .uri("/api/login?password=" + password)
+    void aMessageThatFailsIsFree() {
+        Stream<String> recipients = Stream.of("unreachable", "a", "unreachable", "b", "c", "d");
+        assertThat(recipients.map(to -> mvc.post()
+                        .uri("/api/sms?to=" + to)
                         .exchange()
                         .getResponse()
                         .getStatus()))
-                .containsExactly(200, 403, 200, 403, 403, 429);
+                .containsExactly(502, 200, 502, 200, 200, 429);
     }
 
     @Test

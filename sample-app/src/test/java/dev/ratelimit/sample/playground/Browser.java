@@ -62,6 +62,18 @@ final class Browser extends ChromeDriver {
         await().pollInterval(Duration.ofMillis(30)).untilAsserted(() -> check.accept(assertThat(texts(selector))));
     }
 
+    /** The text that can be read without scrolling. */
+    String textOnScreen() {
+        return (String) executeScript("""
+                return [...document.querySelectorAll("main *")]
+                    .filter(element => element.children.length === 0)
+                    .filter(element => {
+                        const box = element.getBoundingClientRect();
+                        return box.height > 0 && box.top >= 0 && box.bottom <= innerHeight;
+                    })
+                    .map(element => element.textContent).join("\\n")""");
+    }
+
     void emulate(int width, int height, String colorScheme) {
         executeCdpCommand(
                 "Emulation.setDeviceMetricsOverride",

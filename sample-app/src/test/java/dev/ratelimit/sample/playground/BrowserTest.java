@@ -1,8 +1,10 @@
 package dev.ratelimit.sample.playground;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.core.ManualTimeSource;
+import dev.ratelimit.core.RateLimiters;
 import jakarta.servlet.Filter;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -18,16 +20,22 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.openqa.selenium.Keys;
+import org.openqa.selenium.WindowType;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.test.context.TestConfiguration;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.boot.test.web.server.LocalServerPort;
 import org.springframework.context.annotation.Bean;
 
 /** Drives the home page, and leaves screenshots in target/. The manual's is playground-1200-light.png. */
 @Tag("browser")
+@ExtendWith(OutputCaptureExtension.class)
 @SpringBootTest(webEnvironment = SpringBootTest.WebEnvironment.RANDOM_PORT)
 class BrowserTest {
 
@@ -44,6 +52,8 @@ class BrowserTest {
     private static Browser browser;
 
     private final CompletableFuture<Void> released = new CompletableFuture<>();
+
+    private String home;
 
     @TestConfiguration
     static class Server {
@@ -77,10 +87,12 @@ class BrowserTest {
     }
 
     @BeforeEach
-    void open(@LocalServerPort int port) {
+    void open(@LocalServerPort int port, @Autowired RateLimiters limiters) {
+        limiters.resetAll();
         time.advance(Duration.ofHours(1));
         browser.emulate(1200, 1080, "light");
-        browser.get("http://127.0.0.1:" + port);
+        home = "http://127.0.0.1:" + port;
+        browser.get(home);
         browser.awaitTexts(BUSIEST, BUSIEST_BY_DEFAULT);
     }
 
@@ -89,6 +101,11 @@ class BrowserTest {
         released.complete(null);
         nextRequest.set(null);
         browser.block();
+    }
+
+    @Test
+    void theSampleStartsWithoutAWarningAboutItsLimits(CapturedOutput log) {
+        assertThat(log).contains("Started BrowserTest").doesNotContainPattern("WARN.*monthly");
     }
 
     @Nested
@@ -179,22 +196,24 @@ class BrowserTest {
             browser.awaitTexts(STATUSES, statuses -> statuses.hasSize(5).contains("429", "…"));
             browser.awaitTexts(
                     STATUSES, statuses -> statuses.containsExactlyInAnyOrder("429", "200", "200", "200", "200"));
-            browser.awaitTexts("#calls [role=timer]", timers -> timers.containsOnlyOnce("Retry now"));
+            assertThat(browser.texts("#calls .outcome"))
+                    .filteredOn(text -> text.startsWith("Refused"))
+                    .hasSize(1);
         }
 
         @Test
         void aCountdownOutlastsOtherCalls() {
-            useUp("/api/login", 3, "403");
+            useUp("/api/export", 2, "200");
             browser.awaitTexts(
                     "#calls pre",
                     headers -> headers.singleElement()
                             .asString()
-                            .contains("retry-after: 60", "x-ratelimit-remaining: 0", "\"api\""));
+                            .contains("retry-after: 60", "x-ratelimit-remaining: 4", "\"api\""));
             call("/api/search", 9);
             browser.awaitTexts(STATUSES, statuses -> statuses.startsWith("200").doesNotContain("…"));
             call("/api/search", 1);
             browser.awaitTexts(STATUSES, statuses -> statuses.isEqualTo(Collections.nCopies(8, "200")));
-            String timer = "[data-path^='/api/login'] [role=timer]";
+            String timer = result("/api/export");
             String first = browser.texts(timer).get(0);
             assertThat(first).matches("Retry in \\d+ s");
             browser.awaitTexts(
@@ -203,6 +222,65 @@ class BrowserTest {
                             .asString()
                             .startsWith("Retry in")
                             .isNotEqualTo(first));
+        }
+
+        @Test
+        void anAdmittedCallEndsTheCountdown() {
+            useUp("/api/report", 3, "200");
+            browser.awaitTexts(
+                    result("/api/report"),
+                    texts -> texts.singleElement().asString().endsWith("days"));
+            time.advance(Duration.ofDays(31));
+            call("/api/report", 1);
+            browser.awaitTexts(result("/api/report"), "Admitted, 2 left");
+            assertThat(browser.find(".live").getText()).doesNotContain("Retry");
+        }
+
+        @Test
+        void onlyTheButtonSaysRetryNowAndOnlyUntilItIsPressed() {
+            answerNextRequest(429, Duration.ofSeconds(1));
+            call("/api/hello", 1);
+            browser.awaitTexts(result("/api/hello"), "Retry now");
+            assertThat(browser.find("#calls").getText()).doesNotContain("Retry");
+            call("/api/hello", 1);
+            browser.awaitTexts(result("/api/hello"), "Admitted, 4 left");
+        }
+
+        @Test
+        void aRefusedStreamWaitsForAnotherToEnd() {
+            useUp("/api/stream", 2, "200");
+            browser.awaitTexts(result("/api/stream"), "Retry when a stream ends");
+            browser.awaitTexts(result("/api/stream"), "Retry now");
+            call("/api/stream", 1);
+            browser.awaitTexts(STATUSES, "200", "429", "200", "200");
+        }
+
+        @Test
+        void anOpenStreamSaysSoAndTheNoteFitsItsHeaders() {
+            call("/api/stream", 1);
+            browser.awaitTexts("#calls .outcome", "Streaming");
+            assertThat(browser.find("#calls pre").getText()).contains("x-ratelimit-limit: 100");
+            assertThat(browser.find("main").getText()).contains("For an admitted stream, that is always api.");
+        }
+
+        @Test
+        void aPhoneShowsEachPressWithoutScrolling() {
+            browser.emulate(360, 640, "light");
+            browser.executeScript("arguments[0].scrollIntoView(false)", browser.find("[data-path^='/api/search']"));
+            for (String answer : new String[] {"Admitted, 4 left", "Admitted, 3 left"}) {
+                browser.find("[data-path='/api/hello']").click();
+                await().untilAsserted(() -> assertThat(browser.textOnScreen()).contains(answer));
+            }
+        }
+
+        @Test
+        void aFailedCallIsRefunded() {
+            for (int i = 0; i < 4; i++) {
+                call("/api/sms?to=unreachable", 1);
+                browser.awaitTexts(result("/api/sms"), "", "Failed, refunded");
+            }
+            call("/api/sms?to=ann", 1);
+            browser.awaitTexts(result("/api/sms"), "Admitted, 2 left", "");
         }
 
         @Test
@@ -224,12 +302,34 @@ class BrowserTest {
         void aLongWaitAndNoAnswerAreSaidPlainly() {
             answerNextRequest(429, Duration.ofDays(30));
             call("/api/hello", 1);
-            browser.awaitTexts("#calls [role=timer]", "Retry in 30 days");
+            browser.awaitTexts(result("/api/hello"), "Retry in 30 days");
             browser.block("*/api/*");
             call("/api/hello", 1);
             browser.awaitTexts(
                     "#calls li:first-child .outcome",
                     texts -> texts.singleElement().asString().startsWith("No answer"));
+        }
+    }
+
+    @Nested
+    class RefusalPages {
+
+        @Test
+        void aConcurrencyLimitPromisesNoTime() {
+            call("/api/stream", 2);
+            browser.awaitTexts(STATUSES, "200", "200");
+            browser.switchTo().newWindow(WindowType.TAB).get(home + "/api/stream");
+            String page = browser.find("p").getText();
+            browser.close();
+            browser.switchTo().window(browser.getWindowHandles().iterator().next());
+            assertThat(page)
+                    .isEqualTo("Too many requests are running at once. Please try again when one of them has ended.");
+        }
+
+        @Test
+        void aNegativeCostIsNotCalledTooHigh() {
+            browser.get(home + "/api/export?pages=-1");
+            assertThat(browser.find("p").getText()).contains("invalid cost, such as a negative amount");
         }
     }
 
@@ -243,7 +343,7 @@ class BrowserTest {
                             "wait over 10 s",
                             "traffic grows with the limit",
                             "red total is over the limit",
-                            "wrong password, so it gets 403",
+                            "gets 502, and is refunded",
                             "policy api also applies");
             assertThat(browser.texts("dd.over")).containsExactly("20", "11", "13");
         }
@@ -269,6 +369,11 @@ class BrowserTest {
         private int brightness(String selector, String property) {
             return Integer.parseInt(browser.find(selector).getCssValue(property).split(", ", -1)[1]);
         }
+    }
+
+    /** Where a button says what became of its last press. */
+    private static String result(String path) {
+        return "[data-path^='" + path + "'] .result";
     }
 
     private void call(String path, int times) {
