@@ -10,7 +10,7 @@ import org.springframework.util.Assert;
 /** Runs the named parts of the comparison, or all. */
 public final class Comparison {
     private static final List<String> MAIN_PARTS = List.of(
-            "local", "features", "filter", "script", "redis", "async", "cluster", "http", "boot3", "gateway", "sql");
+            "local", "features", "memory", "filter", "webflux", "script", "redis", "async", "cluster", "http", "boot3", "gateway", "sql");
 
     private interface Part {
         void run() throws Exception;
@@ -34,7 +34,9 @@ public final class Comparison {
         Map<String, Part> parts = new LinkedHashMap<>();
         parts.put("local", LocalComparison::peers);
         parts.put("features", LocalComparison::features);
-        parts.put("filter", SpringComparison::filter);
+        parts.put("memory", LocalComparison::memory);
+        parts.put("filter", SpringComparison::servlet);
+        parts.put("webflux", SpringComparison::webFlux);
         parts.put("script", ScriptComparison::tokenBucket);
         parts.put("redis", RedisComparison::single);
         parts.put("async", RedisComparison::async);

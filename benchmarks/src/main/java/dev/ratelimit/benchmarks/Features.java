@@ -29,6 +29,9 @@ final class Features {
     private Features() {}
 
     static Contender local(String name, int keys, long maxSize) {
+        if (name.equals(Floor.NAME)) {
+            return Floor.contender();
+        }
         RateLimiters limiters = RateLimiters.builder()
                 .maxSize(maxSize)
                 .policy(policy(name, keys))

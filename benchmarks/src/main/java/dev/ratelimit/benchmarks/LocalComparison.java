@@ -7,6 +7,7 @@ import static dev.ratelimit.benchmarks.LocalContenders.PEERS;
 import java.io.IOException;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.springframework.util.Assert;
 
 /** Speed and memory of the Java API within one process. */
@@ -20,7 +21,7 @@ final class LocalComparison {
         try (Contest contest = new Contest(new Schedule(3, 1.6, 0.8, 0.2, 4))) {
             for (int keys : new int[] {1, 100_000}) {
                 for (int threads = 1; threads <= (Schedule.QUICK ? 1 : 2); threads++) {
-                    decide(contest, Contest.oursAnd(PEERS, "floor"), keys, threads)
+                    decide(contest, Contest.oursAnd(PEERS, Floor.NAME), keys, threads)
                             .ratioToFastest(OURS, PEERS);
                 }
             }
@@ -58,26 +59,35 @@ final class LocalComparison {
                 features(contest, 100_000).growthFrom(usual);
             }
         }
-        try (Contest contest = new Contest(new Schedule(2, 2, 2, 0.4, 4))) {
-            String full = "a million, full memory";
-            String few = "10,000, ample memory";
-            String many = "a million, ample memory";
-            contest.measure("Local, by the number of clients", List.of(few, many, full), name -> {
-                        int keys = name.equals(few) ? 10_000 : MILLION;
-                        long maxSize = name.equals(full) ? MemoryCapacity.MAX_SIZE : AMPLE_MEMORY;
-                        return Load.inProcess(Features.local(Features.PLAIN, keys, maxSize), keys);
-                    })
-                    .ratiosTo(Metric.TIME, few)
-                    .ratio(Metric.TIME, full, many);
-        }
     }
 
     private static Results features(Contest contest, int keys) throws IOException {
+        List<String> contenders =
+                Stream.concat(Features.ALL.stream(), Stream.of(Floor.NAME)).toList();
         return contest.measure(
                         "Local features, %,d keys".formatted(keys),
-                        Features.ALL,
+                        contenders,
                         name -> Load.inProcess(Features.local(name, keys, AMPLE_MEMORY), keys))
                 .ratiosTo(Metric.TIME, Features.PLAIN);
+    }
+
+    static void memory() throws IOException {
+        String few = "10,000, ample memory";
+        String many = "a million, ample memory";
+        String full = "a million, full memory";
+        String floor = "a million, floor";
+        try (Contest contest = new Contest(new Schedule(2, 2, 2, 0.4, 4))) {
+            contest.measure("Local, by the number of clients", List.of(few, many, full, floor), name -> {
+                        int keys = name.equals(few) ? 10_000 : MILLION;
+                        long maxSize = name.equals(full) ? MemoryCapacity.MAX_SIZE : AMPLE_MEMORY;
+                        return Load.inProcess(
+                                Features.local(name.equals(floor) ? Floor.NAME : Features.PLAIN, keys, maxSize), keys);
+                    })
+                    .ratio(Metric.TIME, many, few)
+                    .ratio(Metric.TIME, many, floor)
+                    .ratio(Metric.TIME, full, many)
+                    .added(Metric.BYTES, full, many);
+        }
     }
 
     static void heap() throws Exception {

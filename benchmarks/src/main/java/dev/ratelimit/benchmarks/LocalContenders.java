@@ -54,7 +54,7 @@ final class LocalContenders {
                         limiter -> limiter.tryAcquire(),
                         () -> {});
             }
-            case "floor" -> floor();
+            case Floor.NAME -> Floor.contender();
             default ->
                 Contender.of(RateLimiters.builder()
                         .policy(policy(name, limit).build())
@@ -77,17 +77,5 @@ final class LocalContenders {
             case "leaky-bucket" -> policy.algorithm(Algorithm.LEAKY_BUCKET).maxWait(Contender.YEAR);
             default -> policy;
         };
-    }
-
-    /** One clock read and one compare-and-set in an unbounded map. */
-    private static Contender floor() {
-        Map<String, AtomicLong> cells = new ConcurrentHashMap<>();
-        return new Contender(
-                key -> {
-                    AtomicLong cell = cells.computeIfAbsent(key, absent -> new AtomicLong());
-                    long now = System.nanoTime();
-                    return cell.updateAndGet(due -> Math.max(due, now) + 1) != 0;
-                },
-                () -> {});
     }
 }

@@ -2,7 +2,6 @@ package dev.ratelimit.benchmarks;
 
 import static dev.ratelimit.benchmarks.Contest.OURS;
 import static dev.ratelimit.benchmarks.Contest.RELEASE;
-import static dev.ratelimit.benchmarks.SpringContenders.FIXED_HEADERS;
 import static dev.ratelimit.benchmarks.SpringContenders.NONE;
 
 import java.io.IOException;
@@ -15,16 +14,20 @@ final class SpringComparison {
 
     private SpringComparison() {}
 
-    static void filter() throws IOException {
-        try (Contest contest = new Contest(new Schedule(3, 3, 3, 0.25, 4))) {
-            Results results = contest.measure(
-                    "Servlet filter, 10,000 clients",
-                    List.of(OURS, RELEASE, FIXED_HEADERS, NONE),
-                    name -> Load.inProcess(SpringContenders.servlet(name, 1, 1, CLIENTS), CLIENTS));
+    static void servlet() throws IOException {
+        filter("Servlet", name -> Load.inProcess(SpringContenders.servlet(name, 1, 1, CLIENTS), CLIENTS));
+    }
+
+    static void webFlux() throws IOException {
+        filter("WebFlux", name -> Load.inProcess(SpringContenders.webFlux(name, CLIENTS), CLIENTS));
+    }
+
+    private static void filter(String stack, Contest.LoadFactory load) throws IOException {
+        try (Contest contest = new Contest(new Schedule(3, 5, 3, 0.25, 4))) {
+            Results results =
+                    contest.measure(stack + " filter, 10,000 clients", List.of(OURS, RELEASE, Floor.NAME, NONE), load);
             for (Metric metric : List.of(Metric.TIME, Metric.BYTES)) {
-                results.ratio(metric, OURS, RELEASE)
-                        .addedRatio(metric, OURS, RELEASE, NONE)
-                        .addedRatio(metric, OURS, RELEASE, FIXED_HEADERS);
+                results.addedRatio(metric, OURS, RELEASE, NONE).addedRatio(metric, OURS, Floor.NAME, NONE);
             }
         }
     }

@@ -38,7 +38,6 @@ final class SpringContenders {
     /** The same work with no limiter, which shows what the mocks cost. */
     static final String NONE = "no limiter";
 
-    static final String FIXED_HEADERS = "fixed headers";
 
     private static final String HEADER = "X-RateLimit-Remaining";
 
@@ -52,7 +51,7 @@ final class SpringContenders {
         start(context, paths, policies, keys);
         Filter filter = switch (name) {
             case NONE -> (request, response, chain) -> chain.doFilter(request, response);
-            case FIXED_HEADERS -> new FixedHeaders();
+            case Floor.NAME -> new FloorFilter();
             default ->
                 requireNonNull(context.getBean("dev.ratelimit.filter", FilterRegistrationBean.class)
                         .getFilter());
@@ -75,7 +74,7 @@ final class SpringContenders {
                     }
                     return response.getStatus() == 204 && response.containsHeader(HEADER) == limited;
                 },
-                expecting(limited && !name.equals(FIXED_HEADERS) ? keys * policies : 0, context));
+                expecting(limited && !name.equals(Floor.NAME) ? keys * policies : 0, context));
     }
 
     static Contender webFlux(String name, int keys) {
@@ -86,7 +85,10 @@ final class SpringContenders {
             exchange.getResponse().setStatusCode(HttpStatus.NO_CONTENT);
             return Mono.empty();
         });
-        if (limited) {
+        boolean ours = limited && !name.equals(Floor.NAME);
+        if (name.equals(Floor.NAME)) {
+            builder.filter(new FloorFilter());
+        } else if (ours) {
             builder.httpHandlerDecorator(context.getBean(HttpHandlerDecoratorFactory.class))
                     .filter(context.getBean("dev.ratelimit.filter", WebFilter.class));
         }
@@ -101,7 +103,7 @@ final class SpringContenders {
                     return HttpStatus.NO_CONTENT.equals(response.getStatusCode())
                             && response.getHeaders().containsHeader(HEADER) == limited;
                 },
-                expecting(limited ? keys : 0, context));
+                expecting(ours ? keys : 0, context));
     }
 
     static Contender mono(String name, int keys) {
