@@ -10,7 +10,19 @@ import org.springframework.util.Assert;
 /** Runs the named parts of the comparison, or all. */
 public final class Comparison {
     private static final List<String> MAIN_PARTS = List.of(
-            "local", "features", "memory", "filter", "webflux", "script", "redis", "async", "cluster", "http", "boot3", "gateway", "sql");
+            "local",
+            "features",
+            "memory",
+            "filter",
+            "webflux",
+            "script",
+            "redis",
+            "async",
+            "cluster",
+            "http",
+            "boot3",
+            "gateway",
+            "sql");
 
     private interface Part {
         void run() throws Exception;

@@ -38,7 +38,6 @@ final class SpringContenders {
     /** The same work with no limiter, which shows what the mocks cost. */
     static final String NONE = "no limiter";
 
-
     private static final String HEADER = "X-RateLimit-Remaining";
 
     private SpringContenders() {}

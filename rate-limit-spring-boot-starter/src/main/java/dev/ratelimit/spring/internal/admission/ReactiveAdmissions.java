@@ -10,10 +10,12 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.SignalType;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
+import reactor.util.context.ContextView;
 
 /** {@link Admissions} for Reactor, where an expression may give a {@code Mono} and a subscriber may cancel at any moment. */
 public final class ReactiveAdmissions {
@@ -31,10 +33,17 @@ public final class ReactiveAdmissions {
      *     subscriber cancels first, it is not called and the call is refunded.
      */
     public Mono<Void> admit(List<Rule> rules, Caller caller, Variables variables, Consumer<Admission> decided) {
+        return Mono.deferContextual(context -> admit(rules, caller, variables, context, decided));
+    }
+
+    /** The same, but it starts at once, so call it at subscription. It returns {@code Mono.empty()} if nothing had to wait. */
+    public Mono<Void> admit(
+            List<Rule> rules, Caller caller, Variables variables, ContextView context, Consumer<Admission> decided) {
         // A servlet thread waits for the store as it always does, so that the method still sees its thread-locals.
-        return evaluate(rules, caller, variables)
-                .flatMap(claims ->
-                        admit(new WithinMaxWait(claims, caller.request()), caller.onRequestThread(), decided));
+        return evaluate(
+                rules,
+                rootOf(caller, variables, context),
+                claims -> admit(new WithinMaxWait(claims, caller.request()), caller.onRequestThread(), decided));
     }
 
     /** The same for a call with a strategy of its own. It starts at once, so call it at subscription. */
@@ -43,19 +52,23 @@ public final class ReactiveAdmissions {
     }
 
     public Mono<RuleClaims> evaluate(List<Rule> rules, Caller caller, Variables variables) {
-        return Mono.deferContextual(context -> {
-            ExpressionRoot root = admissions.rootOf(caller, variables);
-            root.setAwaitedValues(new AwaitedValues(context));
-            return evaluate(rules, root);
-        });
+        return Mono.deferContextual(context -> evaluate(rules, rootOf(caller, variables, context), Mono::just));
     }
 
-    private Mono<RuleClaims> evaluate(List<Rule> rules, ExpressionRoot root) {
+    private ExpressionRoot rootOf(Caller caller, Variables variables, ContextView context) {
+        ExpressionRoot root = admissions.rootOf(caller, variables);
+        root.setAwaitedValues(new AwaitedValues(context));
+        return root;
+    }
+
+    private <T> Mono<T> evaluate(List<Rule> rules, ExpressionRoot root, Function<RuleClaims, Mono<T>> next) {
+        RuleClaims claims;
         try {
-            return Mono.just(admissions.evaluate(rules, root));
+            claims = admissions.evaluate(rules, root);
         } catch (AwaitedValues.Pending pending) {
-            return Mono.fromFuture(pending.value).onErrorComplete().then(Mono.defer(() -> evaluate(rules, root)));
+            return Mono.fromFuture(pending.value).onErrorComplete().then(Mono.defer(() -> evaluate(rules, root, next)));
         }
+        return next.apply(claims);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // an admission that failed has charged nothing

@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.internal.caller;
 
 import java.security.Principal;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -25,18 +26,26 @@ public final class ReactiveCallers {
         ContextCaller known = context.getOrDefault(ContextCaller.class, null);
         RequestView current = requests.current();
         if (known != null && !known.standsFor(current)) {
-            return find(known);
+            return with(known, Mono::just);
         }
         return callerOf(current, Mono.justOrEmpty(users.current(current)), current != null && current.hasOwnThread());
     }
 
-    public Mono<Caller> find(ContextCaller known) {
-        return callerOf(known.view(), known.user(users), false);
+    /** Passes the caller on, and does so at once if no user has to be awaited. */
+    public <T> Mono<T> with(ContextCaller known, Function<Caller, Mono<T>> next) {
+        Mono<UserResolver.User> user = known.user(users);
+        return isAnonymous(user)
+                ? next.apply(new Caller(known.view(), null, false))
+                : callerOf(known.view(), user, false).flatMap(next);
+    }
+
+    private boolean isAnonymous(Mono<UserResolver.User> otherwise) {
+        return isEmpty(authentication) && isEmpty(otherwise);
     }
 
     private Mono<Caller> callerOf(
             @Nullable RequestView request, Mono<UserResolver.User> otherwise, boolean onRequestThread) {
-        if (isEmpty(authentication) && isEmpty(otherwise)) {
+        if (isAnonymous(otherwise)) {
             return Mono.just(new Caller(request, null, onRequestThread));
         }
         return authentication

@@ -1,7 +1,6 @@
 package dev.ratelimit.spring.internal.reactive;
 
 import dev.ratelimit.spring.internal.address.ClientAddresses;
-import dev.ratelimit.spring.internal.caller.ContextCaller;
 import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.http.HandlerArguments;
 import dev.ratelimit.spring.internal.http.RequestCompletion;
@@ -37,13 +36,7 @@ public record ExchangeObserver(
                             request,
                             completion)
                     : handler.handle(request, response);
-            return handling.doOnError(completion::failed)
-                    .doOnTerminate(view::complete)
-                    .doOnCancel(() -> {
-                        completion.disconnected();
-                        view.complete();
-                    })
-                    .contextWrite(context -> context.put(ContextCaller.class, view));
+            return new ObservedHandling(handling, view);
         };
     }
 }

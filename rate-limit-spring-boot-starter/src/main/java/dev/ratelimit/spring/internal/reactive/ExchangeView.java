@@ -34,6 +34,7 @@ import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.util.LinkedCaseInsensitiveMap;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
+import reactor.util.context.ContextView;
 
 /** Presents a reactive request to the rules. It is in the request's Reactor context, and in an attribute of its exchange. */
 final class ExchangeView extends HttpRequestView implements ContextCaller {
@@ -63,9 +64,19 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
         return exchange.getAttribute(ATTRIBUTE);
     }
 
+    /** The view of an exchange that has come to a filter, which finds it in the context the first time. */
+    static ExchangeView following(ServerWebExchange latest, ContextView context) {
+        ExchangeView view = of(latest);
+        if (view == null) {
+            view = (ExchangeView) context.get(ContextCaller.class);
+            latest.getAttributes().put(ATTRIBUTE, view);
+        }
+        view.follow(latest);
+        return view;
+    }
+
     /** Follows the exchange down the filter chain, where filters replace it to add the user or change the request. */
     void follow(ServerWebExchange latest) {
-        latest.getAttributes().put(ATTRIBUTE, this);
         exchange = latest;
         request = latest.getRequest();
     }

@@ -1,7 +1,6 @@
 package dev.ratelimit.spring.internal.reactive;
 
 import dev.ratelimit.spring.internal.admission.ReactiveAdmissions;
-import dev.ratelimit.spring.internal.caller.ContextCaller;
 import dev.ratelimit.spring.internal.caller.ReactiveCallers;
 import dev.ratelimit.spring.internal.route.PathRoutes;
 import dev.ratelimit.spring.internal.route.Stage;
@@ -11,6 +10,7 @@ import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
+import reactor.util.context.ContextView;
 
 /** Applies the policies of one stage, and answers the limiter's exceptions that come back up the chain. */
 public record RateLimitWebFilter(
@@ -28,26 +28,27 @@ public record RateLimitWebFilter(
         if (isOnManagementPort(exchange)) {
             return chain.filter(exchange);
         }
-        ExchangeView known = ExchangeView.of(exchange);
-        return known != null
-                ? filter(exchange, chain, known)
-                : Mono.deferContextual(
-                        context -> filter(exchange, chain, (ExchangeView) context.get(ContextCaller.class)));
+        return Mono.deferContextual(context -> filter(exchange, chain, context))
+                .onErrorResume(thrown -> answer(exchange, thrown));
     }
 
-    private Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain, ExchangeView view) {
-        view.follow(exchange);
+    /** Most requests wait for nothing, and then need no operators, which would cost more than deciding. */
+    private Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain, ContextView context) {
+        ExchangeView view = ExchangeView.following(exchange, context);
         PathRoutes.Match match = routes.match(stage, view);
-        Mono<Void> rest = Mono.defer(() -> chain.filter(exchange));
-        Mono<Void> limited = match == null
-                ? rest
-                : callers.find(view)
-                        .flatMap(caller -> admissions.admit(match.rules(), caller, match, view::accept))
-                        .then(rest);
-        return limited.onErrorResume(thrown -> answer(exchange, view, thrown));
+        Mono<Void> admitted = match == null
+                ? Mono.empty()
+                : callers.with(view, caller -> admissions.admit(match.rules(), caller, match, context, view::accept));
+        return ReactiveCallers.isEmpty(admitted)
+                ? chain.filter(exchange)
+                : admitted.then(Mono.defer(() -> chain.filter(exchange)));
     }
 
-    private Mono<Void> answer(ServerWebExchange exchange, ExchangeView view, Throwable thrown) {
+    private Mono<Void> answer(ServerWebExchange exchange, Throwable thrown) {
+        ExchangeView view = ExchangeView.of(exchange);
+        if (view == null) {
+            return Mono.error(thrown);
+        }
         RuntimeException refusal = ReactiveRefusalWriter.refusalIn(thrown, exchange);
         if (refusal == null) {
             view.state().completion().failed(thrown);
