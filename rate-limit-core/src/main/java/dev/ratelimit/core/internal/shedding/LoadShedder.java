@@ -1,13 +1,15 @@
 package dev.ratelimit.core.internal.shedding;
 
+import dev.ratelimit.core.internal.shedding.OverloadDetector.Finding;
+import dev.ratelimit.core.internal.shedding.OverloadDetector.Threads;
 import dev.ratelimit.core.internal.shedding.Place.State;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Decides which requests run, which wait and which are shed. Without an overload, a request only counts itself.
@@ -23,23 +25,26 @@ public final class LoadShedder {
     public static final int UNLIMITED_THREADS = 1_000_000;
 
     private static final long SAMPLE_NANOS = 10_000_000;
-    private static final double MIN_PERIOD_SECONDS = 5;
+
+    /** If nothing finishes for this long in an overload, the running requests are taken to hang. */
+    private static final double HANG_SECONDS = 4;
 
     private final int maxConcurrency;
     private final int threads;
     private final RunningRequests running = new RunningRequests();
     private final AtomicInteger detached = new AtomicInteger();
-    private final LongAdder finished = new LongAdder();
     private final AtomicLong lastSample;
-    private volatile boolean overloaded;
+
+    /** It exists only during an overload. */
+    private volatile @Nullable AdaptiveLimit limit;
 
     // Guarded by this.
-    private final AdaptiveLimit limit = new AdaptiveLimit();
+    private final OverloadDetector detector = new OverloadDetector();
     private final WaitQueue queue = new WaitQueue(running::all);
     private String busiest = "";
     private long shed;
     private long shedAtLastSample;
-    private double secondsInPeriod;
+    private double sinceFinish;
     private int endedSinceAdmission;
 
     /**
@@ -59,7 +64,7 @@ public final class LoadShedder {
             change(decided -> sample((now - last) / 1e9));
         }
         Place place = new Place(this, client, priority);
-        if (overloaded || queue.size() > 0 || !tryStart(place)) {
+        if (limit != null || queue.size() > 0 || !tryStart(place)) {
             place.admitted = new CompletableFuture<>();
             change(decided -> enqueue(place, room, decided));
         }
@@ -67,7 +72,8 @@ public final class LoadShedder {
     }
 
     public synchronized int limit() {
-        return Math.min(limit.limit(), maxConcurrency);
+        AdaptiveLimit current = limit;
+        return Math.min(current == null ? detector.threshold() : current.limit(), maxConcurrency);
     }
 
     public int running() {
@@ -112,9 +118,9 @@ public final class LoadShedder {
             detached.decrementAndGet();
         }
         if (didWork) {
-            finished.increment();
+            running.finished(place, (lastSample.get() - place.started) / 1e9);
         }
-        if (overloaded || queue.size() > 0) {
+        if (limit != null || queue.size() > 0) {
             change(decided -> {
                 endedSinceAdmission++;
                 queue.update(place.client);
@@ -133,17 +139,38 @@ public final class LoadShedder {
     }
 
     private void sample(double seconds) {
-        secondsInPeriod += seconds;
-        if (secondsInPeriod > Math.max(MIN_PERIOD_SECONDS, 5 * limit.unloadedLatency())) {
-            secondsInPeriod = 0;
-            running.nextPeriod();
+        Window sample = running.sample(seconds);
+        AdaptiveLimit current = limit;
+        if (current == null) {
+            watch(sample);
+        } else {
+            adapt(current, sample);
         }
-        boolean outOfThreads = busyThreads() + queue.size() >= threadsToRunOn();
-        limit.update(new AdaptiveLimit.Sample(
-                seconds, running.recent(), finished.sumThenReset(), shed > shedAtLastSample, outOfThreads));
         shedAtLastSample = shed;
-        overloaded = limit.isOverloaded();
-        busiest = overloaded ? running.busiest() : "";
+        busiest = limit == null ? "" : running.busiest();
+    }
+
+    private void watch(Window sample) {
+        Finding finding = detector.update(sample, running.active(), useOfThreads());
+        if (finding == Finding.IDLE_REQUESTS) {
+            running.writeOff();
+        } else if (finding == Finding.OVERLOAD) {
+            limit = new AdaptiveLimit(detector.throughput(), detector.latency(), running.active());
+            sinceFinish = 0;
+        }
+    }
+
+    private void adapt(AdaptiveLimit current, Window sample) {
+        sinceFinish = sample.finished() > 0 ? 0 : sinceFinish + sample.seconds();
+        if (sinceFinish > Math.max(HANG_SECONDS, 5 * current.unloadedLatency())) {
+            sinceFinish = 0;
+            running.writeOff();
+        }
+        current.update(sample, running.active(), shed > shedAtLastSample);
+        if (current.isOver(running.active())) {
+            detector.resume(current.throughput(), current.unloadedLatency(), running.active());
+            limit = null;
+        }
     }
 
     private void enqueue(Place place, WaitingRoom room, List<Runnable> decided) {
@@ -153,7 +180,7 @@ public final class LoadShedder {
             return;
         }
         // A thread has to stay free, or a flood would queue in front of the shedder, where nobody is treated fairly.
-        boolean mayBlock = !overloaded || busyThreads() + queue.size() < threads - threads / 50;
+        boolean mayBlock = limit == null || busyThreads() + queue.size() < threads - threads / 50;
         if (!mayBlock || !room.tryEnter()) {
             Place last = queue.last();
             turnAway(last, true, decided);
@@ -171,7 +198,7 @@ public final class LoadShedder {
     private void admitWaiters(List<Runnable> decided) {
         while (queue.size() > 0
                 && running.all() < maxConcurrency
-                && (!overloaded || busyThreads() < threadsToRunOn())) {
+                && (limit == null || busyThreads() < threadsToRunOn())) {
             Place next = queue.next(client -> running.all(client) >= mostForOneClient() || mustYield(client));
             if (next == null || !mayStart(next.client) || !tryStart(next)) {
                 return;
@@ -185,26 +212,27 @@ public final class LoadShedder {
 
     /** Whether the limit is reached, and the client has most of the places. */
     private boolean mustYield(String client) {
-        int recent = running.recent();
-        return overloaded && recent >= limit.limit() && 2 * running.recent(client) > recent;
+        int active = running.active();
+        return limit != null && active >= limit.limit() && 2 * running.active(client) > active;
     }
 
     private boolean mayStart(String client) {
-        int recent = running.recent();
-        if (!overloaded || recent < limit.limit() || (limit.isFalling() && endedSinceAdmission >= 2)) {
+        int active = running.active();
+        if (limit == null || active < limit.limit() || (limit.isFalling() && endedSinceAdmission >= 2)) {
             return true;
         }
         // The places of a client that has half of them do not count against those that have far fewer.
-        int ofBusiest = running.recent(busiest);
-        return 2 * ofBusiest >= recent
-                && 4 * running.recent(client) < ofBusiest
-                && recent - ofBusiest < limit.limitBetweenProbes();
+        int ofBusiest = running.active(busiest);
+        return 2 * ofBusiest >= active
+                && 4 * running.active(client) < ofBusiest
+                && active - ofBusiest < limit.steadyLimit();
     }
 
     private boolean tryStart(Place place) {
         if (!running.tryAdd(place, maxConcurrency, mostForOneClient())) {
             return false;
         }
+        place.started = lastSample.get();
         place.state.set(State.RUNNING);
         return true;
     }
@@ -226,6 +254,13 @@ public final class LoadShedder {
     /** Nothing frees the threads or the ceiling from slow requests, so one client never gets more than four fifths. */
     private int mostForOneClient() {
         return Math.max(1, Math.min(maxConcurrency * 4 / 5, threads * 4 / 5 + detached.get()));
+    }
+
+    private Threads useOfThreads() {
+        if (busyThreads() + queue.size() < threadsToRunOn()) {
+            return Threads.FREE;
+        }
+        return 2 * running.all(running.busiest()) > running.all() ? Threads.TAKEN_BY_ONE_CLIENT : Threads.TAKEN;
     }
 
     private int busyThreads() {

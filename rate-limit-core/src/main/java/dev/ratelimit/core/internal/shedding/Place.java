@@ -28,7 +28,8 @@ public final class Place {
     @Nullable
     WaitingRoom room;
 
-    int period;
+    int generation;
+    long started;
 
     Place(LoadShedder shedder, String client, int priority) {
         this.shedder = shedder;

@@ -4,25 +4,31 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.DoubleAdder;
+import java.util.concurrent.atomic.LongAdder;
 
 /**
- * Counts the running requests, in all and for each client, without a common lock.
+ * Counts the running requests, in all and for each client, and times those that finish. It has no common lock.
  *
- * <p>A request that hangs, or a slow upload, puts no load on the server and must not keep others out for ever. So time is cut
- * into periods, and only the requests that started in this period or the last one are <em>recent</em>.
+ * <p>A request that hangs puts no load on the server, and must not keep others out for ever. So the running requests can be
+ * written off. Only those that started since are <em>active</em>.
  */
 final class RunningRequests {
 
-    private static final Count NONE = new Count(0, 0, 0, 0);
+    private static final Count NONE = new Count(0, 0, 0);
 
     private final AtomicReference<Count> total = new AtomicReference<>(NONE);
     private final ConcurrentHashMap<String, Count> clients = new ConcurrentHashMap<>();
-    private volatile int period;
+    private final AtomicInteger generation = new AtomicInteger();
+    private final LongAdder finished = new LongAdder();
+    private final DoubleAdder latencies = new DoubleAdder();
+    private final DoubleAdder squares = new DoubleAdder();
 
     /** Counts the request, unless that makes more than the given numbers in all or for its client. */
     boolean tryAdd(Place place, int most, int mostForClient) {
-        place.period = period;
+        place.generation = generation.get();
         boolean fits = changeTotal(place, 1) <= most;
         if (changeClient(place, 1) <= mostForClient && fits) {
             return true;
@@ -36,8 +42,24 @@ final class RunningRequests {
         changeClient(place, -1);
     }
 
-    synchronized void nextPeriod() {
-        period++;
+    void finished(Place place, double latency) {
+        if (place.generation == generation.get()) {
+            finished.increment();
+            if (latency > 0) {
+                latencies.add(latency);
+                squares.add(latency * latency);
+            }
+        }
+    }
+
+    /** Gives what happened since the last sample. */
+    Window sample(double seconds) {
+        return new Window(
+                seconds, seconds * active(), finished.sumThenReset(), latencies.sumThenReset(), squares.sumThenReset());
+    }
+
+    void writeOff() {
+        generation.incrementAndGet();
     }
 
     int all() {
@@ -48,60 +70,51 @@ final class RunningRequests {
         return clients.getOrDefault(client, NONE).all;
     }
 
-    int recent() {
-        return requireNonNull(total.get()).recent(period);
+    int active() {
+        return requireNonNull(total.get()).active(generation.get());
     }
 
-    int recent(String client) {
-        return clients.getOrDefault(client, NONE).recent(period);
+    int active(String client) {
+        return clients.getOrDefault(client, NONE).active(generation.get());
     }
 
-    /** Finds the client with the most recent requests. It looks at every client. */
+    /** Finds the client with the most active requests. It looks at every client. */
     String busiest() {
         String busiest = "";
         int most = 0;
         for (Map.Entry<String, Count> client : clients.entrySet()) {
-            int recent = client.getValue().recent(period);
-            if (recent > most) {
-                most = recent;
+            int active = client.getValue().active(generation.get());
+            if (active > most) {
+                most = active;
                 busiest = client.getKey();
             }
         }
         return busiest;
     }
 
-    int clients() {
-        return clients.size();
-    }
-
     private int changeTotal(Place place, int change) {
-        return total.updateAndGet(count -> count.plus(place.period, change)).all;
+        return total.updateAndGet(count -> count.plus(place.generation, change)).all;
     }
 
     private int changeClient(Place place, int change) {
         Count count = clients.compute(place.client, (client, before) -> {
-            Count after = (before == null ? NONE : before).plus(place.period, change);
+            Count after = (before == null ? NONE : before).plus(place.generation, change);
             return after.all == 0 ? null : after;
         });
         return count == null ? 0 : count.all;
     }
 
-    /** All requests, and those of them that started in the given period and in the one before. */
-    private record Count(int all, int period, int current, int previous) {
+    /** All requests, and those of them that belong to the newest generation. */
+    private record Count(int all, int newest, int ofNewest) {
 
-        Count plus(int started, int change) {
-            if (started > period) {
-                return new Count(all + change, started, change, started == period + 1 ? current : 0);
-            }
-            return new Count(
-                    all + change,
-                    period,
-                    started == period ? current + change : current,
-                    started == period - 1 ? previous + change : previous);
+        Count plus(int generation, int change) {
+            return generation < newest
+                    ? new Count(all + change, newest, ofNewest)
+                    : new Count(all + change, generation, active(generation) + change);
         }
 
-        int recent(int now) {
-            return now <= period ? current + previous : now == period + 1 ? current : 0;
+        int active(int generation) {
+            return generation > newest ? 0 : ofNewest;
         }
     }
 }

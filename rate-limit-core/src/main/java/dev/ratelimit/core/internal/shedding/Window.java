@@ -1,0 +1,60 @@
+package dev.ratelimit.core.internal.shedding;
+
+/**
+ * What happened in a stretch of time. Times are in seconds.
+ *
+ * @param requestSeconds the number of running requests, summed over the time
+ * @param latencies the sum of the finished requests' latencies
+ * @param squares the sum of their squares
+ */
+record Window(double seconds, double requestSeconds, double finished, double latencies, double squares) {
+
+    static final Window EMPTY = new Window(0, 0, 0, 0, 0);
+
+    private static final int ENOUGH_SAMPLES = 40;
+
+    Window plus(Window next) {
+        return new Window(
+                seconds + next.seconds,
+                requestSeconds + next.requestSeconds,
+                finished + next.finished,
+                latencies + next.latencies,
+                squares + next.squares);
+    }
+
+    Window times(double weight) {
+        return new Window(
+                seconds * weight, requestSeconds * weight, finished * weight, latencies * weight, squares * weight);
+    }
+
+    /** Whether it has seen enough requests, or has waited long enough for them. */
+    boolean isComplete(double leastSeconds, double usualLatency) {
+        if (finished >= 2 * running() && samples() >= ENOUGH_SAMPLES) {
+            return seconds >= leastSeconds;
+        }
+        return seconds >= Math.max(2, 2 * Math.min(latency(), 5 * usualLatency));
+    }
+
+    double running() {
+        return requestSeconds / seconds;
+    }
+
+    double throughput() {
+        return finished / seconds;
+    }
+
+    /** The mean by Little's law. Unlike the finished requests' mean, it rises as soon as requests pile up. */
+    double latency() {
+        return Math.max(1e-5, requestSeconds / Math.max(1, finished));
+    }
+
+    /** Moves an estimate toward what this window measured, and further the more it saw. */
+    double blend(double estimate, double measured) {
+        return estimate + (measured - estimate) * samples() / (samples() + ENOUGH_SAMPLES);
+    }
+
+    /** The effective sample size. If a few slow requests take most of the time, the many fast ones say little. */
+    private double samples() {
+        return squares == 0 ? finished : latencies * latencies / squares;
+    }
+}

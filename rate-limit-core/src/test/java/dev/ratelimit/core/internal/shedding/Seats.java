@@ -1,0 +1,26 @@
+package dev.ratelimit.core.internal.shedding;
+
+import java.util.concurrent.Semaphore;
+
+/** A waiting room of a fixed size. */
+final class Seats implements WaitingRoom {
+    private final Semaphore free;
+
+    Seats(int seats) {
+        free = new Semaphore(seats);
+    }
+
+    @Override
+    public boolean tryEnter() {
+        return free.tryAcquire();
+    }
+
+    @Override
+    public void leave() {
+        free.release();
+    }
+
+    int free() {
+        return free.availablePermits();
+    }
+}

@@ -1,0 +1,44 @@
+package dev.ratelimit.core.internal.shedding;
+
+import dev.ratelimit.core.internal.shedding.Bottleneck.Kind;
+import java.util.SplittableRandom;
+
+/** A simulated server. Most requests cost {@code usual} seconds, and the given share of them {@code slow}. */
+record Server(Kind kind, int workers, double usual, double slow, double slowShare, int threads) {
+
+    static Server pool(int workers, double seconds) {
+        return new Server(Kind.POOL, workers, seconds, 0, 0, LoadShedder.UNLIMITED_THREADS);
+    }
+
+    static Server cpu(int cores, double seconds) {
+        return new Server(Kind.CPU, cores, seconds, 0, 0, LoadShedder.UNLIMITED_THREADS);
+    }
+
+    Server mixedWith(double share, double seconds) {
+        return new Server(kind, workers, usual, seconds, share, threads);
+    }
+
+    Server onThreads(int threads) {
+        return new Server(kind, workers, usual, slow, slowShare, threads);
+    }
+
+    double capacity() {
+        return Math.min(workers, threads) / (usual * (1 - slowShare) + slow * slowShare);
+    }
+
+    double cost(SplittableRandom random) {
+        return (random.nextDouble() < slowShare ? slow : usual) * random.nextDouble(0.8, 1.2);
+    }
+
+    @Override
+    public String toString() {
+        return "%s of %d, %.0f ms%s%s, %.0f/s"
+                .formatted(
+                        kind,
+                        workers,
+                        usual * 1000,
+                        slowShare > 0 ? " and %.0f ms".formatted(slow * 1000) : "",
+                        threads < LoadShedder.UNLIMITED_THREADS ? ", " + threads + " threads" : "",
+                        capacity());
+    }
+}

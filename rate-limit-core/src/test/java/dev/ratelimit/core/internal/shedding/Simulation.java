@@ -1,0 +1,172 @@
+package dev.ratelimit.core.internal.shedding;
+
+import com.netflix.concurrency.limits.Limit;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.DoubleUnaryOperator;
+
+/** Clients that send at random times, whatever the server does, and a server with a shedder in front. */
+final class Simulation {
+    static final double MAX_WAIT = 0.25;
+
+    final Tally polite;
+    final Tally all;
+    final Bottleneck bottleneck;
+    final LoadShedder shedder;
+
+    /** Multiplies the cost of each request that starts. If it is infinite, the request never ends. */
+    double slowdown = 1;
+
+    int mostRunning;
+
+    private final Events events;
+    private final Server server;
+    private final int seconds;
+    private final Bottleneck.Pool threads;
+    private Gate gate;
+
+    /** Runs a request, which then calls back when it ends, or sheds it. */
+    private interface Gate {
+        void enter(String client, int priority, Consumer<Runnable> run, Runnable shed);
+    }
+
+    Simulation(Server server, int seconds, long seed) {
+        this.server = server;
+        this.seconds = seconds;
+        events = new Events(seed);
+        polite = new Tally(seconds);
+        all = new Tally(seconds);
+        bottleneck = server.kind().create(events, server.workers());
+        threads = new Bottleneck.Pool(events, server.threads());
+        shedder = new LoadShedder(LoadShedder.MAX_CONCURRENCY, server.threads(), 0);
+        // As the starter has it: three quarters of the default max-waiting.
+        Seats room = new Seats(server.threads() < LoadShedder.UNLIMITED_THREADS ? 75 : 7500);
+        gate = (client, priority, run, shed) -> {
+            Place place = shedder.enter(client, priority, room, events.nanos());
+            mostRunning = Math.max(mostRunning, shedder.running());
+            if (!place.admitted().isDone()) {
+                events.after(MAX_WAIT, place::timeOut);
+            }
+            var unused = place.admitted()
+                    .thenAccept(admitted -> events.after(0, admitted ? () -> run.accept(place::finish) : shed));
+        };
+    }
+
+    Simulation withoutShedder() {
+        gate = (client, priority, run, shed) -> run.accept(() -> {});
+        return this;
+    }
+
+    /** Puts one of Netflix's limits in our place, as its {@code SimpleLimiter} applies them. */
+    Simulation with(Limit limit) {
+        AtomicInteger running = new AtomicInteger();
+        gate = (client, priority, run, shed) -> {
+            if (running.get() >= limit.getLimit()) {
+                shed.run();
+                return;
+            }
+            long start = events.nanos();
+            int atStart = running.incrementAndGet();
+            run.accept(() -> {
+                running.decrementAndGet();
+                limit.onSample(start, Math.max(1, events.nanos() - start), atStart, false);
+            });
+        };
+        return this;
+    }
+
+    /** Twenty signed-in clients, which together send this share of the server's capacity. */
+    Simulation politeClients(double load) {
+        return politeClients(load, time -> load);
+    }
+
+    Simulation politeClients(double mostLoad, DoubleUnaryOperator loadAt) {
+        send(mostLoad, loadAt, () -> request("user " + events.random.nextInt(20), 1, 1, polite, all));
+        return this;
+    }
+
+    /** One client, with the polite ones' priority, that sends four times the capacity. */
+    Simulation flooder(int from, int to) {
+        return flooders(1, 1, 1, from, to);
+    }
+
+    Simulation flooders(int clients, int priority, double cost, int from, int to) {
+        double load = 4 / cost;
+        send(
+                load,
+                time -> time >= from && time < to ? load : 0,
+                () -> request("address " + events.random.nextInt(clients), priority, cost, all));
+        return this;
+    }
+
+    /** One client that keeps this many requests open, each for so long, and uses nothing but their places and threads. */
+    Simulation uploader(int connections, double uploadSeconds, int from) {
+        for (int i = 0; i < connections; i++) {
+            at(from + events.random.nextDouble(), () -> upload(uploadSeconds));
+        }
+        return this;
+    }
+
+    Simulation at(double time, Runnable change) {
+        events.after(time, change);
+        return this;
+    }
+
+    Simulation run() {
+        events.run();
+        polite.close();
+        all.close();
+        return this;
+    }
+
+    private void send(double mostLoad, DoubleUnaryOperator loadAt, Runnable request) {
+        events.after(events.random.nextExponential() / (mostLoad * server.capacity()), () -> {
+            if (events.now < seconds) {
+                if (events.random.nextDouble(mostLoad) < loadAt.applyAsDouble(events.now)) {
+                    request.run();
+                }
+                send(mostLoad, loadAt, request);
+            }
+        });
+    }
+
+    private void request(String client, int priority, double cost, Tally... tallies) {
+        double sentAt = events.now;
+        List<Tally> counting = List.of(tallies);
+        counting.forEach(tally -> tally.sent(sentAt));
+        Consumer<Runnable> work = done -> {
+            if (Double.isFinite(slowdown)) {
+                bottleneck.work(server.cost(events.random) * cost * slowdown, done);
+            }
+        };
+        serve(
+                client,
+                priority,
+                work,
+                () -> counting.forEach(tally -> tally.answered(sentAt, events.now)),
+                () -> counting.forEach(tally -> tally.shed(sentAt)));
+    }
+
+    private void upload(double uploadSeconds) {
+        Runnable again = () -> events.after(0.1, () -> upload(uploadSeconds));
+        if (events.now < seconds) {
+            serve("uploader", 1, done -> events.after(uploadSeconds, done), again, again);
+        }
+    }
+
+    private void serve(String client, int priority, Consumer<Runnable> work, Runnable answered, Runnable shed) {
+        threads.acquire(() -> gate.enter(
+                client,
+                priority,
+                end -> work.accept(() -> {
+                    end.run();
+                    answered.run();
+                    threads.release();
+                }),
+                () -> {
+                    shed.run();
+                    threads.release();
+                }));
+    }
+}
