@@ -6,6 +6,7 @@ import java.time.format.DateTimeParseException;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
@@ -25,6 +26,9 @@ final class UpstreamPause {
     private static final double CLOCK_TOLERANCE_SECONDS = 3;
 
     private static final Pattern NUMBER = Pattern.compile("\\d+(\\.\\d+)?");
+
+    /** A comma, other than that after a date's weekday. */
+    private static final Pattern NEXT_VALUE = Pattern.compile("(?i)(?<!mon|tue|wed|thu|fri|sat|sun|day),");
 
     /** One part of a duration such as 6m0s. */
     private static final Pattern DURATION_PART = Pattern.compile("(\\d++(?:\\.\\d++)?)(ms|s|m|h)");
@@ -83,11 +87,19 @@ final class UpstreamPause {
 
     private Optional<Double> retryAfter() {
         return status == 403 || status == 429 || status == 503
-                ? number(headers.getFirst("Retry-After-Ms"))
-                        .map(millis -> millis / 1000)
-                        .or(() -> number(headers.getFirst(HttpHeaders.RETRY_AFTER)))
-                        .or(() -> date(HttpHeaders.RETRY_AFTER).map(this::secondsUntil))
+                ? longest("Retry-After-Ms", text -> number(text).map(millis -> millis / 1000))
+                        .or(() -> longest(
+                                HttpHeaders.RETRY_AFTER,
+                                text -> number(text).or(() -> date(text).map(this::secondsUntil))))
                 : Optional.empty();
+    }
+
+    /** A server and its proxy may both set a header, and the values may arrive joined by commas. */
+    private Optional<Double> longest(String name, Function<String, Optional<Double>> seconds) {
+        return Headers.values(headers, name).stream()
+                .flatMap(NEXT_VALUE::splitAsStream)
+                .flatMap(text -> seconds.apply(text).stream())
+                .max(Double::compare);
     }
 
     private Optional<Double> ietfReset(int othersRunning) {
@@ -116,7 +128,7 @@ final class UpstreamPause {
         return number(text)
                 .map(reset -> reset < EPOCH_SECONDS ? reset : secondsUntil(reset < EPOCH_MILLIS ? reset : reset / 1000))
                 .or(() -> duration(text))
-                .or(() -> timestamp(text).or(() -> date(name)).map(this::secondsUntil));
+                .or(() -> timestamp(text).or(() -> date(text)).map(this::secondsUntil));
     }
 
     private boolean isUsedUp(String countHeader, int othersRunning) {
@@ -129,13 +141,17 @@ final class UpstreamPause {
 
     /** Counts from when the response was made, as the headers that give seconds do. */
     private double secondsUntil(double time) {
-        double made = date(HttpHeaders.DATE).orElse(now);
+        double made = date(headers.getFirst(HttpHeaders.DATE)).orElse(now);
         return time - (Math.abs(made + age - now) > CLOCK_TOLERANCE_SECONDS ? made : now - age);
     }
 
-    private Optional<Double> date(String name) {
+    /** Spring reads all three of HTTP's forms, but not a day that is padded with a space, as in "Fri Jan  1". */
+    private static Optional<Double> date(@Nullable String text) {
+        HttpHeaders parser = new HttpHeaders();
+        Headers.set(parser, HttpHeaders.DATE, text == null ? null : text.strip().replace("  ", " 0"));
         try {
-            return Optional.ofNullable(headers.getFirstZonedDateTime(name)).map(date -> (double) date.toEpochSecond());
+            return Optional.ofNullable(parser.getFirstZonedDateTime(HttpHeaders.DATE))
+                    .map(date -> (double) date.toEpochSecond());
         } catch (IllegalArgumentException notADate) {
             return Optional.empty();
         }

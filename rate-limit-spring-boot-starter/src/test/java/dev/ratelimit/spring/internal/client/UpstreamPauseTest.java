@@ -22,6 +22,15 @@ class UpstreamPauseTest {
             200 | Retry-After: 3                                                         |
             429 | Retry-After: Fri, 01 Jan 2027 00:00:20 GMT                             | 20
             429 | Retry-After: Fri Jan 01 00:00:20 2027                                  | 20
+            429 | Retry-After: Fri Jan  1 00:00:20 2027                                  | 20
+            429 | Retry-After: Friday, 01-Jan-27 00:00:20 GMT                            | 20
+            429 | Retry-After: Friday, 01-Jan-27 02:00:20 GMT + Date: Fri Jan  1 02:00:00 2027 | 20
+            429 | Retry-After: 30, 30                                                    | 30
+            429 | Retry-After: 5,soon + Retry-After: 30                                  | 30
+            429 | Retry-After: Fri, 01 Jan 2027 00:00:20 GMT, Fri, 01 Jan 2027 00:00:20 GMT | 20
+            429 | Retry-After: 5, Friday, 01-Jan-27 00:00:20 GMT                         | 20
+            429 | Retry-After-Ms: 1500, 1500 + Retry-After: 2, 2                         | 1.5
+            200 | X-RateLimit-Remaining: 0 + X-RateLimit-Reset: Fri Jan  1 00:00:20 2027 | 20
             429 | Retry-After: Thu, 31 Dec 2026 00:00:20 GMT                             | 0
             429 | Retry-After: Fri, 01 Jan 2027 02:00:20 GMT + Date: Fri, 01 Jan 2027 02:00:00 GMT | 20
             429 | Retry-After: -5                                                        |
