@@ -45,7 +45,7 @@ final class AnnotationFinder {
 
     /** The methods of a class that are limited. */
     static List<Method> limitedMethods(Class<?> type) {
-        if (!AnnotationUtils.isCandidateClass(type, RateLimited.class)) {
+        if (!occursIn(type)) {
             return List.of();
         }
         List<Method> limited = Stream.of(
@@ -59,6 +59,21 @@ final class AnnotationFinder {
                     "Put the annotation on the methods themselves");
         }
         return limited;
+    }
+
+    /** Whether the annotation is anywhere in a class's hierarchy. Every bean is asked, and this is far quicker than a search. */
+    private static boolean occursIn(@Nullable Class<?> type) {
+        return type != null
+                && AnnotationUtils.isCandidateClass(type, RateLimited.class)
+                && (isOn(type)
+                        || Stream.of(ReflectionUtils.getDeclaredMethods(type)).anyMatch(AnnotationFinder::isOn)
+                        || Stream.of(type.getInterfaces()).anyMatch(AnnotationFinder::occursIn)
+                        || occursIn(type.getSuperclass()));
+    }
+
+    private static boolean isOn(AnnotatedElement element) {
+        return element.getDeclaredAnnotations().length > 0
+                && MergedAnnotations.from(element).isPresent(RateLimited.class);
     }
 
     static boolean isHandler(Method method, Class<?> type) {
