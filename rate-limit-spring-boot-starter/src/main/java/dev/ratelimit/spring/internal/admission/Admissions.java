@@ -98,17 +98,12 @@ public final class Admissions {
         }
     }
 
-    /** As {@link #admit(RuleClaims)}, but no thread waits. Cancelling the future refunds the call. */
-    public CompletableFuture<Admission> admitAsync(RuleClaims claims, Executor executor) {
-        return admitAsync(new WithinMaxWait(claims, null), executor);
-    }
-
     /** Takes a call's steps on this thread until one has to wait, and the rest on the executor. Cancelling the future refunds the call. */
     public CompletableFuture<Admission> admitAsync(WaitStrategy strategy, Executor executor) {
         return admitAsync(strategy, executor, false);
     }
 
-    /** The same, but this thread may wait for the store, so that only a delay moves the call to the executor. */
+    /** The same for a call that waits only for its own delay. If this thread blocks for the store, only a delay moves the call. */
     public CompletableFuture<Admission> admitAsync(RuleClaims claims, Executor executor, boolean blocksForStore) {
         return admitAsync(new WithinMaxWait(claims, null), executor, blocksForStore);
     }

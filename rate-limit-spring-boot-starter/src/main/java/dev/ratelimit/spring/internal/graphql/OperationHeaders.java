@@ -28,7 +28,7 @@ final class OperationHeaders {
 
     synchronized void record(Admission admission, boolean advertised) {
         if (!admission.allowed()) {
-            decisions.addRefused(admission);
+            decisions.add(admission, advertised);
         } else if (advertised && !admission.isEmpty()) {
             admitted.merge(
                     admission.rules(), admission, (one, other) -> remaining(other) < remaining(one) ? other : one);
@@ -48,7 +48,7 @@ final class OperationHeaders {
     }
 
     synchronized Map<String, String> values() {
-        admitted.values().forEach(decisions::addAdvertised);
+        admitted.values().forEach(admission -> decisions.add(admission, true));
         Map<String, String> values = new LinkedHashMap<>();
         limits.describe(decisions.shown(), values::put);
         if (refused != null) {

@@ -217,13 +217,7 @@ final class GrpcRequest implements TrackedRequest {
 
     @Override
     public void record(Admission admission, boolean advertised) {
-        if (!admission.allowed()) {
-            decisions.addRefused(admission);
-        } else if (advertised) {
-            decisions.addAdvertised(admission);
-        } else {
-            decisions.addUnadvertised(admission);
-        }
+        decisions.add(admission, advertised);
     }
 
     @Override

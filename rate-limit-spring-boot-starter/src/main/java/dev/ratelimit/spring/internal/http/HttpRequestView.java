@@ -7,7 +7,6 @@ import dev.ratelimit.spring.internal.admission.CallCompletion;
 import dev.ratelimit.spring.internal.caller.RequestView;
 import dev.ratelimit.spring.internal.caller.RequestView.Part;
 import dev.ratelimit.spring.internal.config.VersionPin;
-import dev.ratelimit.spring.internal.response.RequestDecisions;
 import dev.ratelimit.spring.internal.route.RoutedRequest;
 import java.util.List;
 import java.util.Map;
@@ -76,16 +75,8 @@ public abstract class HttpRequestView implements RoutedRequest {
 
     @Override
     public final void record(Admission admission, boolean advertised) {
-        if (admission.isEmpty()) {
-            return;
-        }
-        RequestDecisions decisions = state.decisions();
-        if (!admission.allowed()) {
-            decisions.addRefused(admission);
-        } else if (advertised) {
-            advertise(decisions.addAdvertised(admission));
-        } else {
-            decisions.addUnadvertised(admission);
+        if (!admission.isEmpty() && state.decisions().add(admission, advertised)) {
+            advertise(state.decisions().shown());
         }
     }
 

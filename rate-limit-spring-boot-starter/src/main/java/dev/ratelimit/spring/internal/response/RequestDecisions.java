@@ -20,22 +20,25 @@ public final class RequestDecisions {
     private @Nullable Admission lastRefused;
     private List<Decision> refusal = List.of();
 
-    /** Adds the admission of a filter or a handler method, which the response's headers show. Returns what is now {@link #shown}. */
-    public synchronized List<Decision> addAdvertised(Admission admission) {
+    /**
+     * Remembers an admission, and returns whether that has changed what is {@link #shown}. A refusal is not shown yet, since the
+     * application may still catch the exception.
+     *
+     * @param advertise whether it is that of a filter or a handler. Any other only counts toward {@link #retryAfter}.
+     */
+    public synchronized boolean add(Admission admission, boolean advertise) {
+        if (!admission.allowed()) {
+            lastRefused = admission;
+            return false;
+        }
+        if (!advertise) {
+            slowestUnadvertised = slowestOf(admission.enforcedDecisions());
+            return false;
+        }
         charged = Lists.concat(charged, admission.rules());
         advertised = Lists.concat(advertised, admission.enforcedDecisions());
         waivable = Lists.concat(waivable, admission.decisions());
-        return shown();
-    }
-
-    /** Adds the admission of any other method. It only counts toward {@link #retryAfter}. */
-    public synchronized void addUnadvertised(Admission admission) {
-        slowestUnadvertised = slowestOf(admission.enforcedDecisions());
-    }
-
-    /** Remembers a refusal without showing it, since the application may still catch the exception. */
-    public synchronized void addRefused(Admission admission) {
-        lastRefused = admission;
+        return true;
     }
 
     /** Shows a refusal that has become the response, along with the policies that were decided together with it. */
