@@ -1,6 +1,7 @@
 // Draws what each algorithm does with the chosen traffic.
 
-const SPAN = 40_000;
+import { draw, drawAxis, load, x } from "./charts.js";
+
 const PERIOD = 10_000;
 const HEIGHT = 96;
 const BASELINE = 62;
@@ -17,14 +18,6 @@ const ALGORITHMS = {
 const form = document.querySelector("#settings");
 let latest = 0;
 
-const x = millis => `${100 * millis / SPAN}%`;
-
-function draw(svg, shape, attributes) {
-  const element = document.createElementNS(svg.namespaceURI, shape);
-  Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
-  return svg.appendChild(element);
-}
-
 // Marks that would overlap are stacked, closer together where the stack would not fit.
 function stack(requests, timeOf, room) {
   const columns = new Map();
@@ -39,10 +32,7 @@ function stack(requests, timeOf, room) {
 
 function plot(svg, timeline) {
   draw(svg, "rect", { class: "busiest", x: x(timeline.busiestFrom), width: x(PERIOD), height: HEIGHT });
-  for (let time = 0; time <= SPAN; time += PERIOD) {
-    draw(svg, "line", { class: "grid", x1: x(time), x2: x(time), y2: HEIGHT });
-    draw(svg, "text", { x: x(time), y: HEIGHT + 14 }).textContent = `${time / 1000} s`;
-  }
+  drawAxis(svg, HEIGHT);
   draw(svg, "line", { class: "grid", x2: "100%", y1: BASELINE, y2: BASELINE });
 
   const ran = timeline.requests.filter(request => request.ran !== null);
@@ -77,15 +67,6 @@ function show(state, message) {
   document.querySelector("#message").textContent = message;
 }
 
-async function load(settings) {
-  try {
-    const response = await fetch(`playground?${new URLSearchParams(settings)}`, { signal: AbortSignal.timeout(15_000) });
-    return response.ok ? { timelines: await response.json() } : { problem: `The server answered with status ${response.status}.` };
-  } catch {
-    return { problem: "The server did not answer." };
-  }
-}
-
 async function refresh() {
   const ticket = ++latest;
   const wrong = form.querySelector("input:invalid");
@@ -96,7 +77,7 @@ async function refresh() {
   show("pending", "Updating…");
   const limit = form.limit.valueAsNumber;
   const burst = form.burst.valueAsNumber;
-  const { timelines, problem } = await load({ shape: form.shape.value, limit, burst });
+  const { data: timelines, problem } = await load(`playground?${new URLSearchParams({ shape: form.shape.value, limit, burst })}`);
   if (ticket !== latest) {
     return;
   }

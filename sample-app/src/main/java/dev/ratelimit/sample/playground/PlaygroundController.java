@@ -30,4 +30,11 @@ class PlaygroundController {
                 .map(algorithm -> Timeline.of(algorithm, limit, burst, shape))
                 .toList();
     }
+
+    record Floods(Flood without, Flood with) {}
+
+    @GetMapping("/playground/shedding")
+    Floods floods() {
+        return new Floods(Flood.of(false), Flood.of(true));
+    }
 }

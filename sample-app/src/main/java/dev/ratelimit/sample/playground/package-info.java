@@ -1,4 +1,4 @@
-/** Computes the timelines of the home page. */
+/** Computes the charts of the home page. */
 @NullMarked
 package dev.ratelimit.sample.playground;
 

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.AfterAll;
@@ -94,6 +95,7 @@ class BrowserTest {
         home = "http://127.0.0.1:" + port;
         browser.get(home);
         browser.awaitTexts(BUSIEST, BUSIEST_BY_DEFAULT);
+        browser.awaitTexts(".flood", charts -> charts.hasSize(2));
     }
 
     @AfterEach
@@ -188,6 +190,42 @@ class BrowserTest {
     }
 
     @Nested
+    class Shedding {
+
+        @Test
+        void politeClientsAreAnsweredOnlyWithIt() {
+            browser.awaitTexts(".flood h3", "Without shedding", "With shedding");
+            List<Integer> percents = browser.texts(".flood b").stream()
+                    .map(text -> Integer.valueOf(text.replace("%", "")))
+                    .toList();
+            assertThat(percents.get(0)).as("polite clients, without").isLessThan(10);
+            assertThat(percents.get(2)).as("polite clients, with").isGreaterThan(90);
+            assertThat(percents.get(3)).as("the flooder, with").isLessThan(25);
+            assertThat(browser.texts(".flood:first-child rect.shed")).isEmpty();
+            assertThat(browser.texts(".flood:last-child [data-clients=flooder] rect.shed"))
+                    .hasSizeBetween(18, 20);
+        }
+
+        @Test
+        void aScreenReaderGetsTheNumbers() {
+            assertThat(browser.find(".flood svg").getAccessibleName())
+                    .matches(
+                            "Before the flood: \\d+ answered, 0 late, 0 shed. During .* After the flood: 0 answered.*");
+        }
+
+        @Test
+        void itsChartsAndTheTimelinesFailApart() {
+            browser.type("limit", "31");
+            browser.awaitTexts(".timeline svg");
+            browser.awaitTexts(".flood svg", charts -> charts.hasSize(4));
+            browser.block("*/playground/shedding");
+            browser.get(home);
+            browser.awaitTexts("#floods", "The server did not answer. Reload the page to try again.");
+            browser.awaitTexts(BUSIEST, BUSIEST_BY_DEFAULT);
+        }
+    }
+
+    @Nested
     class LiveCalls {
 
         @Test
@@ -248,8 +286,12 @@ class BrowserTest {
 
         @Test
         void aRefusedStreamWaitsForAnotherToEnd() {
+            browser.emulate(360, 640, "light");
             useUp("/api/stream", 2, "200");
             browser.awaitTexts(result("/api/stream"), "Retry when a stream ends");
+            assertThat(browser.find("[data-stream]").getSize().height)
+                    .as("the words fit in the button")
+                    .isEqualTo(browser.find("[data-path='/api/hello']").getSize().height);
             browser.awaitTexts(result("/api/stream"), "Retry now");
             call("/api/stream", 1);
             browser.awaitTexts(STATUSES, "200", "429", "200", "200");
@@ -349,7 +391,7 @@ class BrowserTest {
         }
 
         @ParameterizedTest
-        @CsvSource({"1200, 1310, light", "1200, 1310, dark", "360, 2500, light", "360, 2500, dark"})
+        @CsvSource({"1200, 1280, light", "1200, 1920, dark", "360, 3600, light", "360, 3600, dark"})
         void itFitsTheScreenAndFollowsItsTheme(long width, int height, String theme) throws IOException {
             browser.emulate((int) width, height, theme);
             assertThat(brightness("body", "background-color") < brightness("h1", "color"))
@@ -360,8 +402,11 @@ class BrowserTest {
                         .containsExactly("0 s", "10 s", "20 s", "30 s", "40 s");
             }
             useUp("/api/export", 2, "200");
+            call("/api/hello", 1);
+            browser.awaitTexts(result("/api/hello"), "Admitted, 4 left");
             assertThat(browser.executeScript("return document.documentElement.scrollWidth"))
                     .isEqualTo(width);
+            browser.executeScript("scrollTo(0, 0)");
             browser.screenshot("playground-" + width + "-" + theme);
         }
 
