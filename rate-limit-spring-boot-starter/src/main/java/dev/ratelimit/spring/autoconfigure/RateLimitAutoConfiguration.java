@@ -3,6 +3,7 @@ package dev.ratelimit.spring.autoconfigure;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.StoreType;
 import dev.ratelimit.core.TimeSource;
+import dev.ratelimit.core.internal.shedding.LoadShedder;
 import dev.ratelimit.core.internal.store.DisabledStore;
 import dev.ratelimit.core.internal.store.LocalStore;
 import dev.ratelimit.core.internal.store.Store;
@@ -39,6 +40,7 @@ import dev.ratelimit.spring.internal.security.LoginKind;
 import dev.ratelimit.spring.internal.settings.LiveConfiguration;
 import dev.ratelimit.spring.internal.settings.QuotaResolverBeans;
 import dev.ratelimit.spring.internal.settings.Settings;
+import dev.ratelimit.spring.internal.shedding.Shedders;
 import dev.ratelimit.spring.internal.startup.FeaturesInUse;
 import dev.ratelimit.spring.internal.startup.StartupValidator;
 import dev.ratelimit.spring.internal.store.StoreLifecycle;
@@ -47,6 +49,7 @@ import dev.ratelimit.spring.internal.support.LazyValue;
 import dev.ratelimit.spring.internal.tool.ToolKind;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntSupplier;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.BeanFactory;
@@ -184,6 +187,21 @@ public final class RateLimitAutoConfiguration {
         return settings.properties.maxWaiting() != null
                 ? new WaitPermits(settings.maxWaiting())
                 : new WaitPermits(settings.maxWaiting(), new WaitPermits(ServerLimits.MAX_WAITING_WITHOUT_THREADS));
+    }
+
+    @Bean("dev.ratelimit.shedders")
+    Shedders shedders(
+            LiveConfiguration configuration,
+            WaitPermits permits,
+            ObjectProvider<TimeSource> time,
+            ApplicationContext application) {
+        TimeSource own = time.getIfAvailable();
+        IntSupplier threads = () -> application.containsBean(ServletConfiguration.REQUEST_VIEWS)
+                ? ServerLimits.servletThreads(application.getEnvironment())
+                : LoadShedder.UNLIMITED_THREADS;
+        return new Shedders(
+                configuration,
+                new Shedders.Server(threads, permits, own == null ? System::nanoTime : () -> own.epochMicros() * 1000));
     }
 
     @Bean("dev.ratelimit.events")

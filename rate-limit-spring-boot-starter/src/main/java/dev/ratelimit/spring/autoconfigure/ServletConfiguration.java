@@ -31,6 +31,7 @@ import dev.ratelimit.spring.internal.servlet.RefusalProtocol;
 import dev.ratelimit.spring.internal.servlet.RefusalWriter;
 import dev.ratelimit.spring.internal.servlet.ServletRequestViews;
 import dev.ratelimit.spring.internal.settings.Settings;
+import dev.ratelimit.spring.internal.shedding.SheddingRoutes;
 import dev.ratelimit.spring.internal.startup.FeaturesInUse;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.ServletContext;
@@ -61,7 +62,9 @@ import org.springframework.web.servlet.i18n.AcceptHeaderLocaleResolver;
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
 final class ServletConfiguration {
 
-    @Bean("dev.ratelimit.requestViews")
+    static final String REQUEST_VIEWS = "dev.ratelimit.requestViews";
+
+    @Bean(REQUEST_VIEWS)
     ServletRequestViews requestViews(
             ClientAddresses addresses, Refreshable<RateLimitHeaders> headers, HandlerArguments arguments) {
         return new ServletRequestViews(addresses, headers, arguments);
@@ -108,6 +111,7 @@ final class ServletConfiguration {
     @Bean("dev.ratelimit.filterFactory")
     FilterFactory filterFactory(
             PathRoutes routes,
+            SheddingRoutes shedding,
             Refreshable<RateLimitHeaders> headers,
             Admissions admissions,
             ServletRequestViews views,
@@ -116,7 +120,7 @@ final class ServletConfiguration {
             Environment environment) {
         FormLimits formLimits = FormLimits.of(environment);
         return stage -> new RateLimitFilter(
-                new PathLimiter(routes, stage, admissions, views), refusals, rules, headers, formLimits);
+                new PathLimiter(routes, shedding, stage, admissions, views), refusals, rules, headers, formLimits);
     }
 
     @Bean("dev.ratelimit.filter")

@@ -10,6 +10,8 @@ import dev.ratelimit.spring.internal.route.HealthPaths;
 import dev.ratelimit.spring.internal.route.PathRoutes;
 import dev.ratelimit.spring.internal.route.PathValidator;
 import dev.ratelimit.spring.internal.settings.LiveConfiguration;
+import dev.ratelimit.spring.internal.shedding.Shedders;
+import dev.ratelimit.spring.internal.shedding.SheddingRoutes;
 import java.util.List;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -40,6 +42,12 @@ final class WebConfiguration {
     PathRoutes pathRoutes(LiveConfiguration configuration, FilterRoutes routes, ObjectProvider<HealthPaths> health) {
         return new PathRoutes(
                 configuration.derive(routes::table), health.getIfAvailable(() -> new HealthPaths(List::of)));
+    }
+
+    @Bean("dev.ratelimit.sheddingRoutes")
+    SheddingRoutes sheddingRoutes(
+            LiveConfiguration configuration, Shedders shedders, FilterRoutes filters, PathRoutes policies) {
+        return new SheddingRoutes(configuration, shedders, filters, policies);
     }
 
     @Bean("dev.ratelimit.handlerArguments")

@@ -19,6 +19,7 @@ import dev.ratelimit.spring.internal.reactive.ReactiveBodyWriter;
 import dev.ratelimit.spring.internal.reactive.ReactiveCorsSupport;
 import dev.ratelimit.spring.internal.reactive.ReactiveProblemResponder;
 import dev.ratelimit.spring.internal.reactive.ReactiveRefusalWriter;
+import dev.ratelimit.spring.internal.reactive.ReactiveShedding;
 import dev.ratelimit.spring.internal.reactive.WebFluxHandlers;
 import dev.ratelimit.spring.internal.response.ErrorPages;
 import dev.ratelimit.spring.internal.response.RateLimitHeaders;
@@ -28,6 +29,7 @@ import dev.ratelimit.spring.internal.route.RoutePattern;
 import dev.ratelimit.spring.internal.route.Stage;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.settings.Settings;
+import dev.ratelimit.spring.internal.shedding.SheddingRoutes;
 import dev.ratelimit.spring.internal.support.LazyValue;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -107,12 +109,14 @@ final class WebFluxConfiguration {
     @Bean("dev.ratelimit.filterFactory")
     FilterFactory filterFactory(
             PathRoutes routes,
+            SheddingRoutes guards,
             ReactiveCallers callers,
             ReactiveAdmissions admissions,
             ReactiveRefusalWriter refusals,
             ApplicationContext application) {
+        ReactiveShedding shedding = new ReactiveShedding(guards, callers, admissions);
         return (stage, order) ->
-                new RateLimitWebFilter(stage, order, routes, callers, admissions, refusals, application);
+                new RateLimitWebFilter(stage, order, routes, shedding, callers, admissions, refusals, application);
     }
 
     @Bean("dev.ratelimit.filter")

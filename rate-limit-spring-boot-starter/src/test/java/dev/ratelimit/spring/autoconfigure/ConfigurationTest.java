@@ -188,7 +188,7 @@ class ConfigurationTest {
         Map<String, Object> metadata = JsonParserFactory.getJsonParser()
                 .parseMap(Files.readString(Path.of("target/classes/META-INF/spring-configuration-metadata.json")));
         assertThat((List<?>) metadata.get("properties"))
-                .hasSize(30)
+                .hasSize(31)
                 .allMatch(property -> ((Map<?, ?>) property).containsKey("description"));
     }
 

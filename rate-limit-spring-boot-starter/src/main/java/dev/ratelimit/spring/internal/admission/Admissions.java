@@ -39,7 +39,7 @@ public final class Admissions {
 
     /** Finds the rules that apply, and each one's plan, key and cost. It charges nothing. The user is the one on this thread. */
     public RuleClaims evaluate(List<Rule> rules, @Nullable RequestView request, Variables variables) {
-        return evaluate(rules, new ExpressionRoot(request, users, variables));
+        return evaluate(rules, rootOf(request, variables));
     }
 
     /** The same for a caller who is already known. */
@@ -51,8 +51,13 @@ public final class Admissions {
         return RuleClaims.evaluate(enabled ? rules : List.of(), root);
     }
 
+    /** What expressions can read of a call. The user is the one on this thread. */
+    public ExpressionRoot rootOf(@Nullable RequestView request, Variables variables) {
+        return new ExpressionRoot(request, users, variables);
+    }
+
     ExpressionRoot rootOf(Caller caller, Variables variables) {
-        ExpressionRoot root = new ExpressionRoot(caller.request(), users, variables);
+        ExpressionRoot root = rootOf(caller.request(), variables);
         root.setUser(caller.user());
         return root;
     }

@@ -41,8 +41,8 @@ public final class ReactiveAdmissions {
             List<Rule> rules, Caller caller, Variables variables, ContextView context, Consumer<Admission> decided) {
         // A servlet thread waits for the store as it always does, so that the method still sees its thread-locals.
         return evaluate(
-                rules,
                 rootOf(caller, variables, context),
+                root -> admissions.evaluate(rules, root),
                 claims -> admit(new WithinMaxWait(claims, caller.request()), caller.onRequestThread(), decided));
     }
 
@@ -52,23 +52,28 @@ public final class ReactiveAdmissions {
     }
 
     public Mono<RuleClaims> evaluate(List<Rule> rules, Caller caller, Variables variables) {
-        return Mono.deferContextual(context -> evaluate(rules, rootOf(caller, variables, context), Mono::just));
+        return Mono.deferContextual(context ->
+                evaluate(rootOf(caller, variables, context), root -> admissions.evaluate(rules, root), Mono::just));
     }
 
-    private ExpressionRoot rootOf(Caller caller, Variables variables, ContextView context) {
+    public ExpressionRoot rootOf(Caller caller, Variables variables, ContextView context) {
         ExpressionRoot root = admissions.rootOf(caller, variables);
         root.setAwaitedValues(new AwaitedValues(context));
         return root;
     }
 
-    private <T> Mono<T> evaluate(List<Rule> rules, ExpressionRoot root, Function<RuleClaims, Mono<T>> next) {
-        RuleClaims claims;
+    /** Passes on the result of evaluating expressions. If one has to be awaited, the evaluation is repeated once it has arrived. */
+    public static <V, T> Mono<T> evaluate(
+            ExpressionRoot root, Function<ExpressionRoot, V> evaluation, Function<V, Mono<T>> next) {
+        V value;
         try {
-            claims = admissions.evaluate(rules, root);
+            value = evaluation.apply(root);
         } catch (AwaitedValues.Pending pending) {
-            return Mono.fromFuture(pending.value).onErrorComplete().then(Mono.defer(() -> evaluate(rules, root, next)));
+            return Mono.fromFuture(pending.value)
+                    .onErrorComplete()
+                    .then(Mono.defer(() -> evaluate(root, evaluation, next)));
         }
-        return next.apply(claims);
+        return next.apply(value);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // an admission that failed has charged nothing

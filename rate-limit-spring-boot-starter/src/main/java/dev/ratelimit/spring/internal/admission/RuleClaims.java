@@ -5,6 +5,7 @@ import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.spring.internal.caller.RequestView;
 import dev.ratelimit.spring.internal.expression.AwaitedValues;
 import dev.ratelimit.spring.internal.expression.ExpressionRoot;
 import dev.ratelimit.spring.internal.rule.Rule;
@@ -102,6 +103,13 @@ public final class RuleClaims {
     /** One try of a blocking call that tries until it is admitted, as {@link RateLimiters#tryAcquireQueued} describes. */
     public RuleClaims queuedFor(Duration waited) {
         return new RuleClaims(root, claims, Set.of(), waited);
+    }
+
+    void leavePlaces() {
+        RequestView request = root.view();
+        if (request != null) {
+            request.leavePlaces();
+        }
     }
 
     List<Claim> toCharge() {

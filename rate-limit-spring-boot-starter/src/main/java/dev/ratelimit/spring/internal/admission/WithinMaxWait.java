@@ -35,6 +35,7 @@ final class WithinMaxWait implements WaitStrategy {
             return admission;
         }
         held = admission;
+        claims.leavePlaces();
         if (cancelledByDisconnect != null) {
             cancelledByDisconnect.watchForDisconnect();
         }

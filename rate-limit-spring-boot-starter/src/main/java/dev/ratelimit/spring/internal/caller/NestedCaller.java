@@ -71,6 +71,11 @@ public abstract class NestedCaller implements RequestView, ContextCaller {
     }
 
     @Override
+    public void leavePlaces() {
+        source().leavePlaces();
+    }
+
+    @Override
     public @Nullable String header(String name) {
         return copy.header(name);
     }

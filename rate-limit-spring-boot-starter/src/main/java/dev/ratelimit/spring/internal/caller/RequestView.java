@@ -76,6 +76,9 @@ public interface RequestView {
     /** Called when a reactive call is about to be held, so that a disconnect can cancel it. */
     default void watchForDisconnect() {}
 
+    /** Gives up the request's places in load shedders, because a policy delays or refuses it. */
+    default void leavePlaces() {}
+
     /** Where in a request a value is. */
     enum Part {
         PATH_VARIABLE,

@@ -171,6 +171,10 @@ public final class ExpressionRoot {
         userIsKnown = true;
     }
 
+    public @Nullable RequestView view() {
+        return request;
+    }
+
     public Variables variables() {
         return variables;
     }

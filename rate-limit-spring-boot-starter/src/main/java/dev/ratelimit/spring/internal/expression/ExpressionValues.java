@@ -89,6 +89,20 @@ public final class ExpressionValues {
                 .longValue();
     }
 
+    /** True counts as 1, so that a condition can be a priority. */
+    public static int priority(@Nullable Object value) {
+        if (value instanceof Number number) {
+            return (int) number.doubleValue(); // unlike intValue, this never wraps around
+        }
+        if (value instanceof CharSequence text) {
+            return text.isEmpty() ? 0 : Integer.parseInt(text.toString().strip());
+        }
+        if (value == null || value instanceof Boolean) {
+            return Boolean.TRUE.equals(value) ? 1 : 0;
+        }
+        throw new WrongType(value, "a whole number");
+    }
+
     public static boolean condition(@Nullable Object value) {
         if (value instanceof Boolean truth) {
             return truth;

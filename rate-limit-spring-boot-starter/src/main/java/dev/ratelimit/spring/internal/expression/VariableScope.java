@@ -1,7 +1,10 @@
 package dev.ratelimit.spring.internal.expression;
 
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ResolvableType;
 
@@ -19,8 +22,29 @@ public record VariableScope(
     public static final VariableScope UNKNOWN = new VariableScope(null, "");
     public static final VariableScope NONE = new VariableScope(Map.of(), "Use no variable here");
 
+    private static final Pattern PATH_VARIABLE = Pattern.compile("\\{\\*?([\\w-]+)");
+
     public VariableScope(@Nullable Map<String, Class<?>> types, String advice) {
         this(types, ResolvableType.NONE, advice, Set.of());
+    }
+
+    /** The variables that every one of the path patterns has. */
+    public static VariableScope ofPaths(List<String> paths) {
+        Map<String, Class<?>> types = new TreeMap<>();
+        variablesOf(paths.get(0)).forEach(name -> types.put(name, String.class));
+        paths.forEach(path -> types.keySet().retainAll(variablesOf(path)));
+        return new VariableScope(
+                types,
+                "Use a variable that each of the paths has, as /{name}; they share "
+                        + (types.isEmpty() ? "none" : types.keySet()));
+    }
+
+    private static List<String> variablesOf(String path) {
+        return PATH_VARIABLE
+                .matcher(path)
+                .results()
+                .map(match -> match.group(1))
+                .toList();
     }
 
     public VariableScope withNames(Set<String> provided) {

@@ -88,6 +88,7 @@ final class LimitedSource implements GraphQlSource {
                         operation.accept(admissions.admit(admissions.evaluate(current, operation.caller(), variables))))
                 : reactive.admit(current, operation.caller(), variables, operation::accept);
         return operation.await(admitted.thenReturn(document)
+                .doOnError(refusal -> operation.leavePlaces())
                 .onErrorResume(thrown -> errors.of(thrown, operation, GraphqlErrorBuilder.newError())
                         .map(PreparsedDocumentEntry::new)
                         .switchIfEmpty(Mono.error(thrown))));

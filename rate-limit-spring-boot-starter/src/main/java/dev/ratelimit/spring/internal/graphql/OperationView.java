@@ -74,6 +74,13 @@ abstract class OperationView extends NestedCaller implements TrackedRequest {
         }
     }
 
+    @Override
+    public final void leavePlaces() {
+        if (http != null) {
+            http.leavePlaces();
+        }
+    }
+
     final Caller caller() {
         return new Caller(this, user, false);
     }

@@ -7,6 +7,7 @@ import dev.ratelimit.spring.internal.admission.CallCompletion;
 import dev.ratelimit.spring.internal.caller.RequestView;
 import dev.ratelimit.spring.internal.caller.RequestView.Part;
 import dev.ratelimit.spring.internal.config.VersionPin;
+import dev.ratelimit.spring.internal.route.RequestPaths;
 import dev.ratelimit.spring.internal.route.RoutedRequest;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +22,7 @@ public abstract class HttpRequestView implements RoutedRequest {
     private final ClientAddresses addresses;
     private final HandlerArguments arguments;
     private @Nullable String countedAddress;
+    private @Nullable RequestPaths paths;
 
     protected HttpRequestView(RequestState state, ClientAddresses addresses, HandlerArguments arguments) {
         this.state = state;
@@ -30,6 +32,8 @@ public abstract class HttpRequestView implements RoutedRequest {
 
     /** The path by which Spring chooses the handler. */
     public abstract PathContainer routedPath();
+
+    protected abstract RequestPaths readPaths();
 
     /** Has the response's headers describe these decisions. */
     protected abstract void advertise(List<Decision> decisions);
@@ -44,6 +48,21 @@ public abstract class HttpRequestView implements RoutedRequest {
     @Override
     public final VersionPin pin() {
         return state.pin();
+    }
+
+    @Override
+    public final RequestPaths paths() {
+        RequestPaths known = paths;
+        if (known == null) {
+            known = readPaths();
+            paths = known;
+        }
+        return known;
+    }
+
+    /** To be called when the request's path may have changed. */
+    protected final void forgetPaths() {
+        paths = null;
     }
 
     /** Takes over the admission of a filter, or throws its refusal. */
@@ -83,6 +102,11 @@ public abstract class HttpRequestView implements RoutedRequest {
     @Override
     public boolean completeWithResponse(CallCompletion completion) {
         return state.completion().add(completion);
+    }
+
+    @Override
+    public final void leavePlaces() {
+        state.completion().places().leave();
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.http;
 
 import static java.util.Objects.requireNonNullElseGet;
 
+import dev.ratelimit.core.internal.shedding.Place;
 import dev.ratelimit.spring.internal.admission.CallCompletion;
 import dev.ratelimit.spring.internal.rule.Ending;
 import dev.ratelimit.spring.internal.support.Lists;
@@ -22,6 +23,7 @@ public final class RequestCompletion {
     private @Nullable List<CallCompletion> pending;
     private List<CompletableFuture<?>> work = List.of();
     private volatile @Nullable CompletableFuture<?> socketClosed;
+    private volatile Places places = Places.NONE;
     private boolean observed;
     private boolean completed;
     private int finalStatus;
@@ -49,6 +51,21 @@ public final class RequestCompletion {
         call.forgetRequest();
         call.complete(ending(), finalStatus, exception);
         return true;
+    }
+
+    /** Frees a place in a load shedder when the response ends, or at once if that has ended. */
+    public void addPlace(String entry, Place place) {
+        synchronized (this) {
+            if (!completed) {
+                places = places.with(entry, place);
+                return;
+            }
+        }
+        place.leave();
+    }
+
+    public Places places() {
+        return places;
     }
 
     /** Whether the response is still open, and a call that ends with it has slots. */
@@ -85,6 +102,11 @@ public final class RequestCompletion {
             }
             completed = true;
             finalStatus = status;
+        }
+        if (disconnected) {
+            places.leave();
+        } else {
+            places.finish();
         }
         if (pending == null) {
             return;

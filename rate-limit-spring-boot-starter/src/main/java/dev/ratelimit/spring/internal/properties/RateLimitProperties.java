@@ -36,6 +36,7 @@ import org.springframework.util.unit.DataSize;
  * @param redis Settings of the Redis store. The connection is that of spring.data.redis.
  * @param jdbc Settings of the SQL store. The connection is that of spring.datasource.
  * @param policies Policies, by a name of lower-case letters, digits and dashes.
+ * @param loadShedding Load shedders, by a name of lower-case letters, digits and dashes. Each guards one resource.
  */
 @ConfigurationProperties(prefix = "rate-limit", ignoreUnknownFields = false)
 public record RateLimitProperties(
@@ -55,7 +56,8 @@ public record RateLimitProperties(
         @DefaultValue Local local,
         @DefaultValue Redis redis,
         @DefaultValue Jdbc jdbc,
-        @DefaultValue Map<String, PolicyProperties> policies) {
+        @DefaultValue Map<String, PolicyProperties> policies,
+        @DefaultValue Map<String, SheddingProperties> loadShedding) {
 
     /** The settings that every shared store has. */
     public interface SharedStore {

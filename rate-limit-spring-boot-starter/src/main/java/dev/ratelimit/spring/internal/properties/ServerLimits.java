@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.properties;
 
+import dev.ratelimit.core.internal.shedding.LoadShedder;
 import java.util.Comparator;
 import java.util.stream.Stream;
 import org.springframework.boot.context.properties.bind.Binder;
@@ -16,9 +17,19 @@ public final class ServerLimits {
 
     /** Held requests must leave the server threads to work with. */
     public static int defaultMaxWaiting(Environment environment) {
-        boolean virtual = Runtime.version().feature() >= 21
+        return hasVirtualThreads(environment)
+                ? MAX_WAITING_WITHOUT_THREADS
+                : Math.min(100, maxThreads(Binder.get(environment)) / 2);
+    }
+
+    /** How many requests a servlet container can serve at once. */
+    public static int servletThreads(Environment environment) {
+        return hasVirtualThreads(environment) ? LoadShedder.UNLIMITED_THREADS : maxThreads(Binder.get(environment));
+    }
+
+    private static boolean hasVirtualThreads(Environment environment) {
+        return Runtime.version().feature() >= 21
                 && environment.getProperty("spring.threads.virtual.enabled", Boolean.class, false);
-        return virtual ? MAX_WAITING_WITHOUT_THREADS : Math.min(100, maxThreads(Binder.get(environment)) / 2);
     }
 
     private static int maxThreads(Binder binder) {

@@ -34,6 +34,9 @@ public final class UnknownSettingAnalyzer extends AbstractFailureAnalyzer<Unboun
     }
 
     private static Class<?> settingsAround(String name) {
+        if (name.startsWith("rate-limit.load-shedding.")) {
+            return SheddingProperties.class;
+        }
         if (name.matches("rate-limit\\.policies\\.[^.]+\\.ban\\..*")) {
             return PolicyProperties.Ban.class;
         }

@@ -79,6 +79,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     void follow(ServerWebExchange latest) {
         exchange = latest;
         request = latest.getRequest();
+        forgetPaths();
     }
 
     @Override
@@ -114,7 +115,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     }
 
     @Override
-    public RequestPaths paths() {
+    protected RequestPaths readPaths() {
         return ReactivePaths.of(routedPath());
     }
 
@@ -220,6 +221,7 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
 
     /** Sets the status and the headers for one of the limiter's exceptions. */
     void refuse(RuntimeException exception) {
+        leavePlaces();
         Refusal refusal = Refusal.of(exception, state().decisions(), limits.at(pin()));
         HttpHeaders headers = response.getHeaders();
         advertised.forEach(headers::set);

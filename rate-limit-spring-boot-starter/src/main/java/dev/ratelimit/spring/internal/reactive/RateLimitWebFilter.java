@@ -12,11 +12,12 @@ import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
 import reactor.util.context.ContextView;
 
-/** Applies the policies of one stage, and answers the limiter's exceptions that come back up the chain. */
+/** Applies the load shedders and the policies of one stage, and answers the limiter's exceptions that come back up the chain. */
 public record RateLimitWebFilter(
         Stage stage,
         int order,
         PathRoutes routes,
+        ReactiveShedding shedding,
         ReactiveCallers callers,
         ReactiveAdmissions admissions,
         ReactiveRefusalWriter refusals,
@@ -32,9 +33,13 @@ public record RateLimitWebFilter(
                 .onErrorResume(thrown -> answer(exchange, thrown));
     }
 
-    /** Most requests wait for nothing, and then need no operators, which would cost more than deciding. */
     private Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain, ContextView context) {
         ExchangeView view = ExchangeView.following(exchange, context);
+        return shedding.guard(stage, exchange, view, context, placed -> limit(placed, chain, view, context));
+    }
+
+    /** Most requests wait for nothing, and then need no operators, which would cost more than deciding. */
+    private Mono<Void> limit(ServerWebExchange exchange, WebFilterChain chain, ExchangeView view, ContextView context) {
         PathRoutes.Match match = routes.match(stage, view);
         Mono<Void> admitted = match == null
                 ? Mono.empty()

@@ -26,7 +26,9 @@ public final class WrappedRefusals {
 
     /** Returns null for any other failure. */
     public static @Nullable RuntimeException find(@Nullable Throwable thrown) {
-        if (thrown instanceof RateLimitExceededException || thrown instanceof RateLimiterUnavailableException) {
+        if (thrown instanceof RateLimitExceededException
+                || thrown instanceof RateLimiterUnavailableException
+                || thrown instanceof OverloadedException) {
             return (RuntimeException) thrown;
         }
         if (thrown == null) {

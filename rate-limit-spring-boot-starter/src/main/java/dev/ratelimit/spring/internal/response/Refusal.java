@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.response;
 
 import dev.ratelimit.core.RateLimitExceededException;
 import dev.ratelimit.core.internal.claim.RefusalReason;
+import dev.ratelimit.spring.internal.refusal.OverloadedException;
 import dev.ratelimit.spring.internal.support.Lists;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -11,8 +12,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The response to one of the limiter's exceptions: 429 for a refusal, and 503 for an unavailable limiter or a refused
- * outbound call.
+ * The response to one of the limiter's exceptions: 429 for a refusal, and 503 for a shed request, an unavailable limiter
+ * or a refused outbound call.
  *
  * @param status 429 or 503. It is a number, since other protocols need no web library.
  * @param reason null for a 503
@@ -63,10 +64,7 @@ public record Refusal(
             reason = RefusalReason.of(exceeded.decision());
             retryAfter = decisions.retryAfter();
         } else {
-            Optional<Duration> wait = exception instanceof RateLimitExceededException outbound
-                    ? outbound.decision().retryAfter()
-                    : Optional.empty();
-            retryAfter = Optional.of(wait.orElse(RETRY_WHEN_UNAVAILABLE));
+            retryAfter = Optional.of(waitAfter503(exception));
             headers.put(RateLimitHeaders.RETRY_AFTER, RateLimitHeaders.retryAfter(retryAfter.get()));
             status = 503;
         }
@@ -76,5 +74,12 @@ public record Refusal(
                 retryAfter,
                 headers,
                 headers.containsKey(RateLimitHeaders.RESET) ? CONTENT_HEADERS : CONTENT_HEADERS_AND_RESET);
+    }
+
+    private static Duration waitAfter503(RuntimeException exception) {
+        if (exception instanceof RateLimitExceededException outbound) {
+            return outbound.decision().retryAfter().orElse(RETRY_WHEN_UNAVAILABLE);
+        }
+        return exception instanceof OverloadedException shed ? shed.retryAfter() : RETRY_WHEN_UNAVAILABLE;
     }
 }

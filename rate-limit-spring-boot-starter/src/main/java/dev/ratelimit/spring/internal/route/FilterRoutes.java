@@ -13,10 +13,7 @@ import dev.ratelimit.spring.internal.settings.Settings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.springframework.web.util.pattern.PatternParseException;
 
@@ -24,7 +21,6 @@ import org.springframework.web.util.pattern.PatternParseException;
 public final class FilterRoutes {
 
     public static final int SECURITY_FILTER_ORDER = -100;
-    private static final Pattern PATH_VARIABLE = Pattern.compile("\\{\\*?([\\w-]+)");
     private static final List<String> METHODS = List.of(
             "GET",
             "HEAD",
@@ -78,20 +74,24 @@ public final class FilterRoutes {
 
     private Route route(ConfiguredPolicy configured, RuleFactory rules) {
         PolicyProperties properties = configured.properties();
-        List<RoutePattern> paths = patterns(configured.location() + ".paths", requireNonNull(properties.paths()));
-        Rule rule = configured.toRule(rules, scopeOf(paths));
+        List<String> paths = requireNonNull(properties.paths());
+        PathSelector selector = selector(configured.location(), paths, properties.excludePaths(), properties.methods());
+        Rule rule = configured.toRule(rules, VariableScope.ofPaths(paths));
         if (rule.usesResult()) {
             throw new InvalidRateLimitConfigurationException(
                     configured.location(),
                     "an expression uses result, which only a method has, but this policy has paths",
                     "Have the handler set a request attribute and read it with attribute('name'), or use @RateLimited");
         }
-        return new Route(
-                rule,
-                paths,
-                patterns(configured.location() + ".exclude-paths", properties.excludePaths()),
-                properties.methods().stream()
-                        .map(method -> method(configured.location() + ".methods", method))
+        return new Route(rule, selector);
+    }
+
+    public PathSelector selector(String location, List<String> paths, List<String> excluded, List<String> methods) {
+        return new PathSelector(
+                patterns(location + ".paths", paths),
+                patterns(location + ".exclude-paths", excluded),
+                methods.stream()
+                        .map(method -> method(location + ".methods", method))
                         .collect(Collectors.toSet()));
     }
 
@@ -153,24 +153,5 @@ public final class FilterRoutes {
                     location, "'" + text + "' is not an HTTP method", "Write it like GET, POST");
         }
         return method;
-    }
-
-    /** The variables that every one of the paths has. */
-    private static VariableScope scopeOf(List<RoutePattern> paths) {
-        Map<String, Class<?>> types = new TreeMap<>();
-        variablesOf(paths.get(0)).forEach(name -> types.put(name, String.class));
-        paths.forEach(path -> types.keySet().retainAll(variablesOf(path)));
-        return new VariableScope(
-                types,
-                "Use a variable that each of the paths has, as /{name}; they share "
-                        + (types.isEmpty() ? "none" : types.keySet()));
-    }
-
-    private static List<String> variablesOf(RoutePattern path) {
-        return PATH_VARIABLE
-                .matcher(path.rest())
-                .results()
-                .map(match -> match.group(1))
-                .toList();
     }
 }

@@ -46,6 +46,12 @@ public final class PathRoutes {
         return new Match(request.uncharged(rules), routes, paths);
     }
 
+    /** Whether a request is a health probe or a browser's preflight. */
+    public boolean isProbeOrPreflight(RoutedRequest request) {
+        return isFreePreflight(request)
+                || (health.contains(request.paths()) && mayBeProbe(Stage.AFTER_AUTHENTICATION, request));
+    }
+
     /** The first of a policy's paths that matches a request, if any does. */
     public @Nullable String patternOf(String policy, RoutedRequest request) {
         Table table = tables.at(request.pin());

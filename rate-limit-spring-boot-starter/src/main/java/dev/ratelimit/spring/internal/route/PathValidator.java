@@ -43,15 +43,24 @@ public record PathValidator(
 
     private void check(Settings settings) {
         List<String> handlers = handlerPaths.get();
-        settings.policiesOf(PathKind.class).forEach(policy -> {
-            for (String path : requireNonNull(policy.properties().paths())) {
-                checkSpelling(policy.location() + ".paths", path.strip(), handlers);
-                checkPort(policy.location() + ".paths", path.strip(), handlers);
-            }
-            for (String path : policy.properties().excludePaths()) {
-                checkSpelling(policy.location() + ".exclude-paths", path.strip(), handlers);
-            }
-        });
+        settings.policiesOf(PathKind.class)
+                .forEach(policy -> check(
+                        policy.location(),
+                        requireNonNull(policy.properties().paths()),
+                        policy.properties().excludePaths(),
+                        handlers));
+        settings.shedding.forEach(entry -> check(
+                entry.location(), entry.properties().paths(), entry.properties().excludePaths(), handlers));
+    }
+
+    private void check(String location, List<String> paths, List<String> excluded, List<String> handlers) {
+        for (String path : paths) {
+            checkSpelling(location + ".paths", path.strip(), handlers);
+            checkPort(location + ".paths", path.strip(), handlers);
+        }
+        for (String path : excluded) {
+            checkSpelling(location + ".exclude-paths", path.strip(), handlers);
+        }
     }
 
     private void checkSpelling(String location, String path, List<String> handlers) {

@@ -52,7 +52,11 @@ public final class RouteFinder {
         RequestPaths paths = pathsOf(template);
         return route.paths().stream().anyMatch(pattern -> {
             List<RoutePattern> widened = List.of(widen(pattern, template), widen(pattern, servletPath + template));
-            return new Route(route.rule(), widened, route.excluded(), route.methods()).matches(method, paths)
+            return new PathSelector(
+                                    widened,
+                                    route.selector().excluded(),
+                                    route.selector().methods())
+                            .matches(method, paths)
                     && handlers.paths().noneMatch(path -> pathsOf(path).matchesAny(List.of(pattern)));
         });
     }

@@ -41,7 +41,8 @@ public final class RouteIndex {
     List<Rule> matching(String method, RequestPaths paths) {
         String plain = paths.plainPath();
         Node node = plain == null ? all : deepestNode(plain);
-        List<Route> matching = Lists.filter(node.routes, route -> route.matches(method, paths));
+        List<Route> matching =
+                Lists.filter(node.routes, route -> route.selector().matches(method, paths));
         return matching.size() == node.routes.size()
                 ? node.rules
                 : matching.stream().map(Route::rule).toList();

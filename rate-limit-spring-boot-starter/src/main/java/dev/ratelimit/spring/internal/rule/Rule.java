@@ -3,7 +3,6 @@ package dev.ratelimit.spring.internal.rule;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.core.Algorithm;
-import dev.ratelimit.core.Keys;
 import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.spring.internal.caller.UnknownCallerException;
@@ -34,8 +33,7 @@ public final class Rule {
 
     private final RateLimiter limiter;
     private final String name;
-    private final KeyKind keyKind;
-    private final @Nullable RuleExpression key;
+    private final RuleKey key;
     private final CallKind kind;
     private final long fixedCost;
     private final @Nullable RuleExpression cost;
@@ -59,9 +57,7 @@ public final class Rule {
         kind = definition.kind();
         this.exempt = kind.allowsExemption() ? exempt : null;
         VariableScope scope = variables.withNames(kind.expressionNames());
-        Setting keySetting = definition.key();
-        keyKind = keyKind(keySetting);
-        key = keySetting != null && keyKind == KeyKind.EXPRESSION ? parser.parseKey(keySetting, scope) : null;
+        key = RuleKey.parse(definition.key(), scope, parser);
 
         Setting costSetting = definition.cost();
         String costText = costSetting == null ? "1" : costSetting.value().strip();
@@ -72,7 +68,7 @@ public final class Rule {
         when = definition.when() == null ? null : parser.parse(definition.when(), scope);
         refundWhen = definition.refundWhen() == null ? null : parser.parseSettlement(definition.refundWhen(), scope);
         actualCost = definition.actualCost() == null ? null : parser.parseSettlement(definition.actualCost(), scope);
-        Stream.of(key, cost, when, refundWhen, actualCost)
+        Stream.of(key.expression(), cost, when, refundWhen, actualCost)
                 .filter(Objects::nonNull)
                 .forEach(expression -> inputs.addAll(expression.inputs()));
         checkSettlement(definition, limiter.policy().algorithm());
@@ -99,19 +95,12 @@ public final class Rule {
         }
     }
 
-    private static KeyKind keyKind(@Nullable Setting key) {
-        if (key == null || key.is("client")) {
-            return KeyKind.CLIENT;
-        }
-        return key.is("ip") ? KeyKind.IP : key.is("global") ? KeyKind.GLOBAL : KeyKind.EXPRESSION;
-    }
-
     public Policy policy() {
         return limiter.policy();
     }
 
     public KeyKind keyKind() {
-        return keyKind;
+        return key.kind();
     }
 
     /** Empty if the cost depends on the call. */
@@ -124,7 +113,7 @@ public final class Rule {
     }
 
     public boolean keyUsesUser() {
-        return keyKind == KeyKind.CLIENT || (key != null && key.uses(Input.USER));
+        return key.kind() == KeyKind.CLIENT || key.uses(Input.USER);
     }
 
     public boolean usesUser() {
@@ -133,14 +122,12 @@ public final class Rule {
 
     /** Whether the key can never be found without a user or a request. */
     public boolean keyNeedsCaller() {
-        return keyKind == KeyKind.CLIENT
-                || keyKind == KeyKind.IP
-                || (key != null && key.usesCaller() && !key.uses(Input.VARIABLE));
+        return key.needsCaller();
     }
 
     /** Whether the key reads one of the {@link CallKind#expressionNames}. */
     public boolean keyUsesKindName() {
-        return key != null && key.uses(Input.KIND_NAME);
+        return key.uses(Input.KIND_NAME);
     }
 
     public boolean usesCaller() {
@@ -189,30 +176,11 @@ public final class Rule {
      * @throws UnknownCallerException if the caller is unknown and the policy is enforced
      */
     public @Nullable String key(ExpressionRoot root) {
-        String found = switch (keyKind) {
-            case CLIENT -> root.clientKey();
-            case IP -> root.addressKey();
-            case GLOBAL -> Keys.GLOBAL;
-            case EXPRESSION -> keyFrom(requireNonNull(key), root);
-        };
+        String found = key.of(root, name, kind);
         if (found == null && !policy().shadow()) {
             throw new UnknownCallerException(name);
         }
         return found;
-    }
-
-    private @Nullable String keyFrom(RuleExpression expression, ExpressionRoot root) {
-        String value = root.readingKey(() -> expression.evaluate(root, name, ExpressionValues::key, ""));
-        if (!value.isEmpty()) {
-            return value;
-        }
-        String fallback = kind.fallbackKey(name, root.variables());
-        if (fallback != null) {
-            return fallback;
-        }
-        String client = root.clientKey();
-        // A key made of arguments does not depend on a caller. The calls in which it is empty share one budget.
-        return client == null && expression.uses(Input.VARIABLE) && !expression.usesCaller() ? Keys.GLOBAL : client;
     }
 
     public long cost(ExpressionRoot root) {

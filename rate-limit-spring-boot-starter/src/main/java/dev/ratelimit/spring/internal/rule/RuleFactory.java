@@ -47,6 +47,10 @@ public final class RuleFactory {
         return settings;
     }
 
+    public RuleExpressionParser parser() {
+        return parser;
+    }
+
     public DeclaredPolicies policies() {
         return policies;
     }

@@ -5,13 +5,15 @@ import dev.ratelimit.spring.internal.http.HttpRequestView;
 import dev.ratelimit.spring.internal.http.RequestState;
 import dev.ratelimit.spring.internal.route.PathRoutes;
 import dev.ratelimit.spring.internal.route.Stage;
+import dev.ratelimit.spring.internal.shedding.SheddingRoutes;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.RequestDispatcher;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 
-/** Finds the policies of one stage whose paths match a request, and enforces them. */
-public record PathLimiter(PathRoutes routes, Stage stage, Admissions admissions, ServletRequestViews views) {
+/** Finds the load shedders and the policies of one stage whose paths match a request, and enforces them. */
+public record PathLimiter(
+        PathRoutes routes, SheddingRoutes shedding, Stage stage, Admissions admissions, ServletRequestViews views) {
 
     /** Throws the limiter's exception if the request is refused. */
     void limit(HttpServletRequest request, HttpServletResponse response, RequestState state) {
@@ -19,6 +21,9 @@ public record PathLimiter(PathRoutes routes, Stage stage, Admissions admissions,
             return;
         }
         HttpRequestView view = views.of(request, response, state);
+        for (SheddingRoutes.Guard guard : shedding.match(stage, view)) {
+            guard.entry().await(admissions.rootOf(view, guard.variablesOf(view)), state.completion());
+        }
         PathRoutes.Match match = routes.match(stage, view);
         if (match != null) {
             view.accept(admissions.admit(admissions.evaluate(match.rules(), view, match)));

@@ -54,7 +54,8 @@ public final class RateLimitFilter implements Filter {
         boolean failed = false;
         try {
             limiter.limit(request, response, state);
-            chain.doFilter(request, response);
+            chain.doFilter(
+                    request, StreamWatcher.wrap(response, state.completion().places()));
         } catch (Throwable thrown) {
             if (response.isCommitted() || !answer(request, response, thrown)) {
                 RequestStates.failed(state, thrown);
@@ -62,6 +63,7 @@ public final class RateLimitFilter implements Filter {
                 throw thrown;
             }
         } finally {
+            StreamWatcher.afterDispatch(request, response, state.completion().places());
             if (first) {
                 complete(request, response, state, failed);
             } else if (request.getDispatcherType() == DispatcherType.ASYNC && !request.isAsyncStarted() && !failed) {

@@ -63,6 +63,7 @@ public final class RefusalWriter {
 
     Refusal writeHeaders(HttpServletRequest request, HttpServletResponse response, RuntimeException refusal) {
         RequestState state = RequestStates.of(request);
+        state.completion().places().leave();
         Refusal answer = Refusal.of(refusal, state.decisions(), headers.at(state.pin()));
         discard(response, answer.staleHeaders());
         response.setStatus(answer.status());

@@ -89,7 +89,7 @@ public final class ServletRequestViews implements RequestView.Source {
         }
 
         @Override
-        public RequestPaths paths() {
+        protected RequestPaths readPaths() {
             return ServletPaths.of(request);
         }
 

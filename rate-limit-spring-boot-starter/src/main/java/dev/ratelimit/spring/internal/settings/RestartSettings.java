@@ -14,7 +14,7 @@ import org.springframework.util.ReflectionUtils;
 final class RestartSettings {
 
     private static final Set<String> REFRESHED =
-            Set.of("algorithm", "plan", "exempt", "headers", "showKeys", "policies");
+            Set.of("algorithm", "plan", "exempt", "headers", "showKeys", "policies", "loadShedding");
 
     private RestartSettings() {}
 

@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -33,6 +34,7 @@ public final class Settings {
 
     public final RateLimitProperties properties;
     public final List<ConfiguredPolicy> policies = new ArrayList<>();
+    public final List<SheddingSettings> shedding = new ArrayList<>();
     public final StoreSettings stores;
     private final ProxySettings proxies;
 
@@ -54,8 +56,13 @@ public final class Settings {
         this.environment = environment;
         PolicyReader.checkHeaders("rate-limit.headers", properties.headers());
         properties.policies().forEach((name, policy) -> {
-            if (!isEnvironmentsSpellingOfAnother(name)) {
+            if (!isEnvironmentsSpellingOfAnother(name, properties.policies().keySet())) {
                 policies.add(PolicyReader.read(name, policy, properties, kinds, resolvers));
+            }
+        });
+        properties.loadShedding().forEach((name, entry) -> {
+            if (!isEnvironmentsSpellingOfAnother(name, properties.loadShedding().keySet())) {
+                shedding.add(SheddingSettings.read(name, entry));
             }
         });
         proxies = ProxyProperties.read(properties, environment);
@@ -79,8 +86,8 @@ public final class Settings {
     }
 
     /** An environment variable spells the policy my-api as MYAPI, and Boot then binds it under both names. */
-    private boolean isEnvironmentsSpellingOfAnother(String name) {
-        return properties.policies().keySet().stream()
+    private static boolean isEnvironmentsSpellingOfAnother(String name, Set<String> names) {
+        return names.stream()
                 .anyMatch(other -> !other.equals(name) && other.replace("-", "").equals(name));
     }
 

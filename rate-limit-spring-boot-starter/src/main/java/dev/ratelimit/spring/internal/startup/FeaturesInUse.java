@@ -44,9 +44,10 @@ public final class FeaturesInUse {
         this.beans = beans;
     }
 
-    /** Whether there is any policy or annotation. */
+    /** Whether there is any policy, annotation or load shedder. */
     public boolean anyLimit() {
         return needs(() -> !configuration.settings().policies.isEmpty()
+                || !configuration.settings().shedding.isEmpty()
                 || !methods.methodsByPolicy().isEmpty());
     }
 

@@ -114,6 +114,7 @@ final class ToolLimiter {
 
     private CallToolResult refuse(ToolCall call, RuntimeException exception) {
         Refusal refusal = Refusal.of(exception, new RequestDecisions(), headers.current());
+        call.leavePlaces();
         call.completion.failed(exception);
         call.end(refusal.status());
         return CallToolResult.builder()

@@ -1,0 +1,120 @@
+package dev.ratelimit.spring.internal.shedding;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ratelimit.core.Keys;
+import dev.ratelimit.core.internal.shedding.LoadShedder;
+import dev.ratelimit.core.internal.shedding.Place;
+import dev.ratelimit.core.internal.shedding.WaitingRoom;
+import dev.ratelimit.core.internal.support.Scheduler;
+import dev.ratelimit.spring.internal.admission.WaitPermits;
+import dev.ratelimit.spring.internal.config.Setting;
+import dev.ratelimit.spring.internal.expression.ExpressionRoot;
+import dev.ratelimit.spring.internal.expression.ExpressionValues;
+import dev.ratelimit.spring.internal.expression.RuleExpression;
+import dev.ratelimit.spring.internal.expression.RuleExpressionParser;
+import dev.ratelimit.spring.internal.expression.VariableScope;
+import dev.ratelimit.spring.internal.http.RequestCompletion;
+import dev.ratelimit.spring.internal.properties.SheddingProperties;
+import dev.ratelimit.spring.internal.refusal.OverloadedException;
+import dev.ratelimit.spring.internal.rule.CallKind;
+import dev.ratelimit.spring.internal.rule.RuleKey;
+import dev.ratelimit.spring.internal.settings.SheddingSettings;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** One entry of {@code rate-limit.load-shedding} in one version of the configuration. It asks its shedder for places. */
+public final class SheddingEntry {
+
+    private final SheddingSettings settings;
+    private final LoadShedder shedder;
+    private final Shedders.Server server;
+    private final RuleKey key;
+    private final @Nullable RuleExpression priority;
+    private final WaitingRoom onThreads;
+    private final WaitingRoom onTimers;
+
+    SheddingEntry(SheddingSettings settings, LoadShedder shedder, Shedders.Server server, RuleExpressionParser parser) {
+        this.settings = settings;
+        this.shedder = shedder;
+        this.server = server;
+        SheddingProperties properties = settings.properties();
+        VariableScope scope =
+                properties.grpc().isEmpty() ? VariableScope.ofPaths(properties.paths()) : VariableScope.NONE;
+        key = RuleKey.parse(Setting.of(settings.location() + ".key", properties.key()), scope, parser);
+        Setting stated = Setting.of(settings.location() + ".priority", properties.priority());
+        priority = stated == null ? null : parser.parse(stated, scope);
+        Set<WaitPermits.Holder> holder = Set.of(new WaitPermits.Holder(WaitPermits.Kind.POLICY, settings.location()));
+        onThreads = new Room(server.permits(), holder);
+        onTimers = new Room(server.permits().onTimers(), holder);
+    }
+
+    public SheddingSettings settings() {
+        return settings;
+    }
+
+    public LoadShedder shedder() {
+        return shedder;
+    }
+
+    /** Holds the thread until the request has its place. It throws if the request is shed, as it is after an interrupt. */
+    public void await(ExpressionRoot request, RequestCompletion completion) {
+        Place place = enter(request, completion, onThreads);
+        CompletableFuture<Boolean> admitted = place.admitted();
+        try {
+            admitted.get(settings.maxWait().toNanos(), TimeUnit.NANOSECONDS);
+        } catch (TimeoutException | ExecutionException e) {
+            place.timeOut();
+        } catch (InterruptedException e) {
+            place.timeOut();
+            Thread.currentThread().interrupt();
+        }
+        requireAdmitted(admitted.join());
+    }
+
+    /** The same without a thread. If the future is not done yet, it completes on a thread that must not run the request. */
+    @SuppressWarnings("FutureReturnValueIgnored") // it only stops the timer
+    public CompletableFuture<Boolean> enter(ExpressionRoot request, RequestCompletion completion) {
+        Place place = enter(request, completion, onTimers);
+        CompletableFuture<Boolean> admitted = place.admitted();
+        if (!admitted.isDone()) {
+            Future<?> timer = Scheduler.system()
+                    .schedule(place::timeOut, settings.maxWait().toNanos());
+            admitted.thenRun(() -> timer.cancel(false));
+        }
+        return admitted;
+    }
+
+    /** Throws the exception that the entry points answer with a 503. */
+    public static void requireAdmitted(boolean admitted) {
+        if (!admitted) {
+            throw OverloadedException.INSTANCE;
+        }
+    }
+
+    private Place enter(ExpressionRoot request, RequestCompletion completion, WaitingRoom room) {
+        String name = settings.name();
+        String client = requireNonNullElse(key.of(request, name, CallKind.NAMED), Keys.GLOBAL);
+        int rank = priority == null ? 0 : priority.evaluate(request, name, ExpressionValues::priority, 0);
+        Place place = shedder.enter(client, rank, room, server.nanoTime().getAsLong());
+        completion.addPlace(name, place);
+        return place;
+    }
+
+    private record Room(WaitPermits permits, Set<WaitPermits.Holder> holder) implements WaitingRoom {
+        @Override
+        public boolean tryEnter() {
+            return permits.tryAcquire(holder);
+        }
+
+        @Override
+        public void leave() {
+            permits.release(holder);
+        }
+    }
+}
