@@ -44,10 +44,10 @@ final class ScriptInput {
     private boolean hasAdjustments;
     private ByteBuffer out = ByteBuffer.allocate(Double.BYTES + MAX_STEP_BYTES);
 
-    /** The last step and its position, if the next one may repeat it. */
+    /** The last step, if the next one may repeat it. */
     private @Nullable Step repeatable;
 
-    private int repeatableAt;
+    private int lastStepAt;
 
     ScriptInput(KeyFormat format, String instance, boolean oneKeyOnly, long expiresAt) {
         this.format = format;
@@ -93,17 +93,31 @@ final class ScriptInput {
     private void addStep(char operation, Command.Step step, int requests, boolean continues, long now) {
         Limit limit = step.request().limit();
         Step next = new Step(operation, limit, requests, step.request().cost(), continues);
+        List<Adjustment> adjustments = step.adjustments();
+        Adjustment last = adjustments.isEmpty() ? null : adjustments.get(adjustments.size() - 1);
+        if (operation == PEEK
+                && next.cost() == 0
+                && last != null
+                && !limit.isConcurrency()
+                && limit.equals(last.limit())) {
+            repeatLastStep(); // as decide.lua explains
+            return;
+        }
         keys.add(format.counter(limit, step.key()));
-        if (!step.adjustments().isEmpty() && step.adjustments().get(0) instanceof Adjustment.LeaseChange lease) {
+        if (last != null && adjustments.get(0) instanceof Adjustment.LeaseChange lease) {
             write(next, true, now);
             out.put(ordinalOf(lease.kind()));
             write(lease.lifetime(), lease.holder() & EXACT_BITS, lease.number(), lease.cost());
         } else if (next.equals(repeatable)) {
-            // Reading a step is a good part of the script's work, and most steps differ only in their keys.
-            out.putShort(repeatableAt, (short) (out.getShort(repeatableAt) + 1));
+            repeatLastStep();
         } else {
             write(next, false, now);
         }
+    }
+
+    /** Reading a step is a good part of the script's work, and most steps differ only in their keys. */
+    private void repeatLastStep() {
+        out.putShort(lastStepAt, (short) (out.getShort(lastStepAt) + 1));
     }
 
     private void addAdjustments(Command.Step step, long now) {
@@ -150,7 +164,7 @@ final class ScriptInput {
             out = ByteBuffer.allocate(2 * out.capacity()).put(out.flip());
         }
         repeatable = hasAdjustment ? null : step;
-        repeatableAt = out.position();
+        lastStepAt = out.position();
         Limit limit = step.limit();
         Limit.Ceiling ceiling = limit.ceiling(step.cost());
         Algorithm algorithm = limit.algorithm();

@@ -18,9 +18,16 @@ local ownCount, ownCapacity, keepsOwn
 -- How many requests the earlier steps of the same command had room for.
 local admitted
 
-while keyIndex < #keys do
-  keyIndex = keyIndex + 1
-  local key, marker = keys[keyIndex], nil
+-- The counter's key and its string, and the key that marks an adjustment as applied.
+local key, value, marker
+
+while keyIndex < #keys or repeats > 0 do
+  if marker and repeats > 0 then -- an adjustment is repeated as a peek at the counter that it has left
+    operation, keepsOwn, marker, report, refund = 'p', 1, nil, nil, nil
+  else
+    keyIndex = keyIndex + 1
+    key, value, marker = keys[keyIndex], nil, nil
+  end
   if repeats == 0 then
     local hasOwn, hasCalendar, hasAdjustment
     repeats, operation, algorithm, count, period, capacity, maxAdmitted, maxUsage, requests, cost, ceiling, fraction,
@@ -33,9 +40,12 @@ while keyIndex < #keys do
     if hasCalendar == 1 then
       calendar, position = readCalendar(position)
     end
-    if hasAdjustment == 1 and (operation == 'u' or operation == 'g') then
+    if operation == 'u' then
       keyIndex, marker = keyIndex + 1, keys[keyIndex + 1]
-      report, refund, position = readAdjustment(operation, key, marker, position)
+      report, refund, position = readReport(marker, position)
+    elseif operation == 'g' then
+      keyIndex, marker = keyIndex + 1, keys[keyIndex + 1]
+      report, refund, position = readRefund(key, marker, position)
     elseif hasAdjustment == 1 then
       lease, position = readLease(position)
     end
@@ -49,7 +59,8 @@ while keyIndex < #keys do
   -- capacity that the usage was run up under, and the time of the first charge, by which a refund can tell that the
   -- counter was reset. A bucket may add a tail of up to 64 bytes. The key's own limit follows if it is not the stored one.
   local last, used, extra, storedCount, storedCapacity, born, tail = now, 0, 0, count, capacity, nil, nil
-  local value, recordedCount, recordedCapacity = isString == 1 and call('GET', key)
+  local recordedCount, recordedCapacity
+  value = value or isString == 1 and call('GET', key)
   if value then
     last, used, extra, storedCount, storedCapacity, born = unpack('>dddddd', value)
     recordedCount, recordedCapacity, tail = storedCount, storedCapacity, #value > 48 and value:sub(49, 112)
@@ -79,15 +90,16 @@ while keyIndex < #keys do
         tail = ((tail or '') .. string.rep('\0', 64)):sub(1, 64) .. pack('>dd', recordedCount, recordedCapacity)
       end
       value = pack('>dddddd', at, used, extra, storedCount, storedCapacity, born or at)
-      call('SET', key, tail and value .. tail or value, 'PX', millis)
+      value = tail and value .. tail or value
+      call('SET', key, value, 'PX', millis)
     else
       call('PEXPIRE', key, millis)
     end
   end
 
-  if marker then
-    markAsApplied(key, marker, report, refund)
-  elseif operation ~= 't' then
+  if report and report.mark then
+    call('SET', marker, report.mark, 'PX', '60000')
+  elseif not marker and operation ~= 't' then
     -- The first byte says how many of the seldom needed parts follow.
     reply[#reply + 1] = not (extraAt or other) and pack('>Bdddd', 0, charges, at, usedBefore, extraBefore)
       or not other and pack('>Bdddddd', 1, charges, at, usedBefore, extraBefore, extraAt, exactUntil or 0)
