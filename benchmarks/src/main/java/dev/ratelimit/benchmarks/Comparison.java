@@ -54,6 +54,8 @@ public final class Comparison {
         parts.put("async", RedisComparison::async);
         parts.put("cluster", RedisComparison::cluster);
         parts.put("http", HttpComparison::servlet);
+        parts.put("tolerance", HttpComparison::tolerance);
+        parts.put("settle", RedisComparison::settling);
         parts.put("boot3", HttpComparison::boot3);
         parts.put("gateway", HttpComparison::gateway);
         parts.put("sql", SqlComparison::postgres);

@@ -19,6 +19,7 @@ final class Features {
     static final String PLAIN = "plain";
     static final String SLOT = "acquire and release";
     static final String SETTLE = "reserve and settle";
+    static final String TWICE = "two plain decisions";
     static final String CALENDAR = "calendar window";
     static final String THRESHOLDS = "calendar window with thresholds";
     static final List<String> ALL =
@@ -83,6 +84,9 @@ final class Features {
                     decision.settle(1);
                     return decision.allowed();
                 };
+            case TWICE ->
+                key -> limiter.tryAcquire(key).allowed()
+                        && limiter.tryAcquire(key).allowed();
             default -> key -> limiter.tryAcquire(key).allowed();
         };
     }

@@ -16,8 +16,7 @@ final class HttpComparison {
     static void servlet() throws IOException, InterruptedException {
         try (HttpContest contest = new HttpContest(Classpath.CURRENT)) {
             List<HttpSetUp> main = List.of(NONE, LOCAL, EXACT);
-            List<HttpSetUp> all =
-                    List.of(NONE, HttpSetUp.floor(false), LOCAL, HttpSetUp.tolerant(), HttpSetUp.floor(true), EXACT);
+            List<HttpSetUp> all = List.of(NONE, HttpSetUp.floor(false), LOCAL, HttpSetUp.floor(true), EXACT);
             shares(contest, "HTTP, filter, 10,000 clients", "/filter", Schedule.QUICK ? main : all);
             if (!Schedule.QUICK) {
                 shares(contest, "HTTP, annotation, 10,000 clients", "/annotation", main);
@@ -29,6 +28,15 @@ final class HttpComparison {
                         "/" + way,
                         List.of(NONE, HttpSetUp.refusing()));
             }
+        }
+    }
+
+    /** The local store is the floor. */
+    static void tolerance() throws IOException, InterruptedException {
+        HttpSetUp tolerant = HttpSetUp.tolerant();
+        try (HttpContest contest = new HttpContest(Classpath.CURRENT)) {
+            shares(contest, "HTTP with a tolerance, 10,000 clients", "/filter", List.of(NONE, LOCAL, tolerant))
+                    .ratio(Metric.RATE, tolerant.name(), LOCAL.name());
         }
     }
 

@@ -2,12 +2,14 @@ package dev.ratelimit.benchmarks;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.ratelimit.benchmarks.HttpSetUp.Kind;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -20,6 +22,11 @@ import org.springframework.util.Assert;
  */
 final class HttpContest implements AutoCloseable {
     private static final Schedule SCHEDULE = new Schedule(2, 30, 1, 1, 6);
+
+    /** A turn is as long as a report may wait, so that it holds as many reports as any such stretch of a steady load. */
+    private static final Schedule WITH_REPORTS = new Schedule(2, 30, 0, 2, 6);
+
+    private static final Duration LAST_REPORTS = Duration.ofMillis(2300);
     private static final int FLOODING_CLIENTS = 1000;
 
     /** Few connections leave the compiler's threads more of the CPU. */
@@ -39,6 +46,14 @@ final class HttpContest implements AutoCloseable {
             int redis = this.redis; // a task cannot take this record along
             int port = ports.computeIfAbsent(setUp, first -> worker.call(() -> setUp.start(redis)));
             return URI.create("http://127.0.0.1:" + port + path);
+        }
+
+        Sample turn(HttpSetUp setUp, String path, double seconds) {
+            boolean usesRedis = setUp.kind() == Kind.COUNTS_IN_REDIS || setUp.kind() == Kind.REPORTS_LATER;
+            Sample sample = RedisUsage.during(
+                    usesRedis ? List.of(redis) : List.of(), () -> load(setUp, path, Wrk.CONNECTIONS, seconds));
+            awaitReports(setUp);
+            return sample;
         }
 
         Sample load(HttpSetUp setUp, String path, int connections, double seconds) {
@@ -62,16 +77,17 @@ final class HttpContest implements AutoCloseable {
         cold = false;
         Map<String, HttpSetUp> byName = new HashMap<>();
         setUps.forEach(setUp -> byName.put(setUp.name(), setUp));
-        Results results =
-                new Results(title, setUps.stream().map(HttpSetUp::name).toList(), SCHEDULE, false, (name, jvm) -> {
-                    Server server = servers.get(jvm);
-                    HttpSetUp setUp = requireNonNull(byName.get(name));
-                    return RedisUsage.during(
-                            setUp.kind() == Kind.COUNTS_IN_REDIS ? List.of(server.redis()) : List.of(),
-                            () -> server.load(setUp, path, Wrk.CONNECTIONS, SCHEDULE.turn()));
-                });
+        Schedule schedule =
+                setUps.stream().anyMatch(setUp -> setUp.kind() == Kind.REPORTS_LATER) ? WITH_REPORTS : SCHEDULE;
+        setUps.forEach(HttpContest::awaitReports);
+        Results results = new Results(
+                title,
+                setUps.stream().map(HttpSetUp::name).toList(),
+                schedule,
+                false,
+                (name, jvm) -> servers.get(jvm).turn(requireNonNull(byName.get(name)), path, schedule.turn()));
         for (HttpSetUp setUp : setUps) {
-            if (setUp.kind() == Kind.COUNTS || setUp.kind() == Kind.COUNTS_IN_REDIS) {
+            if (setUp.kind() != Kind.COUNTS_NOTHING && setUp.kind() != Kind.REFUSES) {
                 checkCounting(servers.get(0).url(setUp, path));
             }
             // No batch holds more than one request of each connection.
@@ -81,6 +97,13 @@ final class HttpContest implements AutoCloseable {
                     setUp.name() + " did not ask Redis for each request");
         }
         return results;
+    }
+
+    /** They would otherwise slow down the next set-up. */
+    private static void awaitReports(HttpSetUp setUp) {
+        if (setUp.kind() == Kind.REPORTS_LATER) {
+            Uninterruptibles.sleepUninterruptibly(LAST_REPORTS);
+        }
     }
 
     private void warmUp(Server server, String path, List<HttpSetUp> setUps) throws IOException, InterruptedException {

@@ -19,6 +19,7 @@ record HttpSetUp(String name, Class<?> application, Kind kind, List<String> prop
         COUNTS_NOTHING,
         COUNTS,
         COUNTS_IN_REDIS,
+        REPORTS_LATER,
         REFUSES
     }
 
@@ -46,7 +47,7 @@ record HttpSetUp(String name, Class<?> application, Kind kind, List<String> prop
         return new HttpSetUp(
                 "ours, tolerant Redis",
                 HttpApplication.class,
-                Kind.COUNTS,
+                Kind.REPORTS_LATER,
                 List.of("rate-limit.store=redis", "rate-limit.redis.tolerance=0.1"));
     }
 
@@ -54,7 +55,11 @@ record HttpSetUp(String name, Class<?> application, Kind kind, List<String> prop
         String kind = tolerant ? "tolerant" : "exact";
         List<String> properties = new ArrayList<>(SqlApplication.properties(url, kind + "_"));
         properties.add("rate-limit.jdbc.tolerance=" + (tolerant ? 0.1 : 0));
-        return new HttpSetUp("ours, " + kind + " SQL", SqlApplication.class, Kind.COUNTS, properties);
+        return new HttpSetUp(
+                "ours, " + kind + " SQL",
+                SqlApplication.class,
+                tolerant ? Kind.REPORTS_LATER : Kind.COUNTS,
+                properties);
     }
 
     static HttpSetUp refusing() {

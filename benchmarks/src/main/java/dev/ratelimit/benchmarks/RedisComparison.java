@@ -85,15 +85,25 @@ record RedisComparison(Contest contest, String setUp, int port, List<Integer> no
         try (Processes processes = new Processes();
                 Contest contest = new Contest(new Schedule(1, 6, 1.2, 0.4, 4))) {
             int port = processes.redis();
-            Results usual = features(contest, port, KEYS);
-            features(contest, port, 10 * KEYS).growthFrom(usual);
+            List<String> names =
+                    List.of(Features.PLAIN, Features.CALENDAR, Features.THRESHOLDS, Features.SLOT, Features.SETTLE);
+            Results usual = features(contest, port, KEYS, names);
+            features(contest, port, 10 * KEYS, names).growthFrom(usual);
         }
     }
 
-    private static Results features(Contest contest, int port, int keys) throws IOException {
+    /** Two plain decisions are the floor. */
+    static void settling() throws IOException, InterruptedException {
+        try (Processes processes = new Processes();
+                Contest contest = new Contest(new Schedule(2, 8, 1.2, 0.4, 8))) {
+            features(contest, processes.redis(), KEYS, List.of(Features.PLAIN, Features.TWICE, Features.SETTLE));
+        }
+    }
+
+    private static Results features(Contest contest, int port, int keys, List<String> names) throws IOException {
         return contest.measure(
                         "Redis features, %d threads, %,d keys".formatted(THREADS, keys),
-                        List.of(Features.PLAIN, Features.CALENDAR, Features.THRESHOLDS, Features.SLOT, Features.SETTLE),
+                        names,
                         List.of(port),
                         name -> new Load(RedisContenders.feature(name, port, keys), keys, Mode.BLOCKING, THREADS))
                 .ratiosTo(Metric.TIME, Features.PLAIN);
