@@ -24,7 +24,7 @@ final class Fleet {
     final List<RateLimiter> limiters = new ArrayList<>();
 
     final List<RateLimiters> instances = new ArrayList<>();
-    private final List<DistributedStore> stores = new ArrayList<>();
+    final List<DistributedStore> stores = new ArrayList<>();
     private final Policy policy;
     private final Duration timeout;
     private long millis;

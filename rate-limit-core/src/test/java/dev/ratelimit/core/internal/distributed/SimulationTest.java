@@ -101,7 +101,7 @@ class SimulationTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1, 0.03", "3, 0.1", "10, 0.3", "100, 1"})
+    @CsvSource({"1, 0.01", "3, 0.03", "10, 0.1", "100, 1"})
     void callsFollowSyncsAndNotRequests(int size, double most) {
         for (Algorithm algorithm : List.of(FIXED_WINDOW, SLIDING_WINDOW_COUNTER, TOKEN_BUCKET)) {
             Fleet fleet = new Fleet(tolerant(algorithm), size, Fault.NONE);
@@ -112,7 +112,7 @@ class SimulationTest {
             System.out.printf(
                     "simulation: half the limit %s n=%d: %.3f calls per request%n", algorithm, size, callsPerRequest);
 
-            fleet.run(100, () -> {});
+            fleet.run(2100, () -> {});
             long calls = fleet.redis.calls;
             fleet.run(1000, () -> {});
             assertThat(fleet.redis.calls).as("calls for an idle key").isEqualTo(calls);

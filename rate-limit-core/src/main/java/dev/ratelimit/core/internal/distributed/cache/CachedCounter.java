@@ -14,12 +14,12 @@ import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.support.HashedKey;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +39,9 @@ public final class CachedCounter extends CounterEntry {
      */
     private static final long FRESH_MICROS = 1_000_000;
 
+    /** How long after an update a little pending usage may wait for more. */
+    private static final long REPORT_WAIT_MICROS = 2_000_000;
+
     private static final long NEVER_UPDATED = Long.MIN_VALUE / 2;
 
     /** With this many reports unacknowledged, further usage stays pending. */
@@ -53,6 +56,9 @@ public final class CachedCounter extends CounterEntry {
 
     /** Whether it is in the {@link FlushQueue}. */
     boolean queued;
+
+    /** Whether someone waits to see the pending usage written back. */
+    boolean reportAwaited;
 
     /** Whether it is in no cache, and exists only to report usage from the archive. */
     boolean detached;
@@ -196,6 +202,19 @@ public final class CachedCounter extends CounterEntry {
         }
     }
 
+    /**
+     * Whether the next report may wait, so that it covers more requests. The share bounds the unreported usage however long
+     * that takes. A copy that is out of date reports at once, since its client may have spent the limit elsewhere.
+     */
+    boolean mayPostponeReport(long now, int instances) {
+        return pending != null
+                && reports.isEmpty()
+                && share == null
+                && !reportAwaited
+                && pending.total() < pending.limit.tolerance() / instances / 4
+                && Math.abs(now - updatedAt) < REPORT_WAIT_MICROS;
+    }
+
     /** Whether the pending usage must stay where it is for now. */
     boolean holdsPendingBack() {
         return awaitedReplies > 0 || reports.size() >= MAX_REPORTS;
@@ -212,23 +231,25 @@ public final class CachedCounter extends CounterEntry {
                 pending.keepAtMost((state.used(pending.limit, now) + pending.scale - 1) / pending.scale);
             }
             pending.becomeReport(REPORT_SEQUENCE.incrementAndGet(), detached);
-            reports = Stream.concat(reports.stream(), Stream.of(pending)).toList();
+            reports = new ArrayList<>(reports);
+            reports.add(pending);
             pending = null;
+            reportAwaited = false;
         }
-        return reports.isEmpty()
-                ? List.of()
-                : reports.stream()
-                        .<Adjustment>map(usage -> requireNonNull(usage.report))
-                        .toList();
+        List<Adjustment> unacknowledged = new ArrayList<>(reports.size());
+        reports.forEach(usage -> unacknowledged.add(requireNonNull(usage.report)));
+        return unacknowledged;
     }
 
     void acknowledge(List<Adjustment> applied, long now) {
-        if (!applied.isEmpty()) {
-            reports.stream()
-                    .filter(usage -> applied.contains(usage.report))
-                    .forEach(usage -> usage.acknowledgedAt = now);
-            reports =
-                    reports.stream().filter(usage -> usage.acknowledgedAt > now).toList();
+        if (!reports.isEmpty()) {
+            for (PendingUsage usage : reports) {
+                if (applied.contains(usage.report)) {
+                    usage.acknowledgedAt = now;
+                }
+            }
+            reports.removeIf(usage -> usage.acknowledgedAt <= now);
+            reports = reports.isEmpty() ? List.of() : reports;
         }
     }
 

@@ -116,6 +116,7 @@ public final class CachedDecider {
         try {
             queue.addIfNeeded(counter); // it may just have come out of the archive
             if (counter.hasUsageToReport() || counter.settlementsInFlight() != null) {
+                counter.reportAwaited = true;
                 return null;
             }
             Outcome shown = counter.state.peek(request.limit(), connection.now(counter.key), request.cost());

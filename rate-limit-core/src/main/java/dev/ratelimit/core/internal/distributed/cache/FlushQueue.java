@@ -37,6 +37,11 @@ public final class FlushQueue {
         }
     }
 
+    /** A counter whose report could wait must not take the place that another needs. */
+    boolean isHalfEmpty() {
+        return size.get() < capacity / 2;
+    }
+
     int size() {
         return size.get();
     }

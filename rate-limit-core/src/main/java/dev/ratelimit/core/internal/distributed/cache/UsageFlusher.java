@@ -66,15 +66,19 @@ public final class UsageFlusher {
         shardRecovered.set(true);
     }
 
-    /** Starts to send what is queued, unless the last round is still running. */
-    public synchronized void startRound() {
+    /** Starts to send the reports that are due, unless the last round is still running. */
+    public void startRound() {
+        startRound(queue.isHalfEmpty());
+    }
+
+    private synchronized void startRound(boolean mayPostpone) {
         if (shardRecovered.getAndSet(false)) {
             caches.entries().forEach(counter -> counter.ifCached(() -> queue.addIfNeeded(counter)));
             archivesHaveMore = true;
         }
         if (round.isDone()) {
             queueArchivedUsage();
-            round = CompletableFuture.allOf(send(queue.size()), refunds.resend());
+            round = CompletableFuture.allOf(send(queue.size(), mayPostpone), refunds.resend());
         }
     }
 
@@ -106,7 +110,7 @@ public final class UsageFlusher {
     }
 
     private synchronized CompletableFuture<?> nextRound() {
-        startRound();
+        startRound(false);
         return archivesHaveMore && !connection.breaker.isAnyDown() ? flushAll() : round;
     }
 
@@ -137,24 +141,24 @@ public final class UsageFlusher {
     }
 
     /** Sends one batch at a time, so that requests never wait behind a long write-back. */
-    private CompletableFuture<?> send(int counters) {
+    private CompletableFuture<?> send(int counters, boolean mayPostpone) {
         int batchSize = COUNTERS_PER_COMMAND * Math.min(connection.shards(), 8);
-        for (int left = counters; left > 0; left -= batchSize) {
-            CompletableFuture<?> sent = sendBatch(Math.min(left, batchSize));
+        int left = counters;
+        while (left > 0) {
+            Map<Integer, ShardBatch> byShard = new HashMap<>();
+            for (int room = batchSize; room > 0 && left > 0; left--) {
+                room -= addIfDue(byShard, queue.remove(), mayPostpone) ? 1 : 0;
+            }
+            CompletableFuture<?> sent = sendBatch(byShard);
             if (!sent.isDone()) {
-                int rest = left - batchSize;
-                return sent.thenCompose(done -> send(rest));
+                int rest = left;
+                return sent.thenCompose(done -> send(rest, mayPostpone));
             }
         }
         return completedFuture(null);
     }
 
-    private CompletableFuture<?> sendBatch(int counters) {
-        Map<Integer, ShardBatch> byShard = new HashMap<>();
-        for (int i = 0; i < counters; i++) {
-            CachedCounter counter = queue.remove();
-            counter.ifCached(() -> addTo(byShard, counter));
-        }
+    private CompletableFuture<?> sendBatch(Map<Integer, ShardBatch> byShard) {
         List<CompletableFuture<?>> sent = new ArrayList<>();
         byShard.forEach((shard, batch) -> {
             Command command = new Command(Operation.PEEK, batch.steps());
@@ -164,16 +168,27 @@ public final class UsageFlusher {
         return Futures.allOf(sent);
     }
 
-    private void addTo(Map<Integer, ShardBatch> byShard, CachedCounter locked) {
-        locked.queued = false;
-        List<Adjustment> reports = updater.reportsOf(locked);
-        if (reports.isEmpty()) {
-            queue.addIfNeeded(locked); // for the next round, if its usage cannot be reported just now
-        } else {
+    /** A counter whose report may wait, or cannot be sent just now, is queued for the next round. */
+    private boolean addIfDue(Map<Integer, ShardBatch> byShard, CachedCounter counter, boolean mayPostpone) {
+        if (!counter.lock()) {
+            return false;
+        }
+        try {
+            counter.queued = false;
+            boolean waits =
+                    mayPostpone && counter.mayPostponeReport(connection.now(counter.key), connection.instances.count());
+            List<Adjustment> reports = waits ? List.of() : updater.reportsOf(counter);
+            if (reports.isEmpty()) {
+                queue.addIfNeeded(counter);
+                return false;
+            }
             ShardBatch batch = byShard.computeIfAbsent(
-                    connection.shardOf(locked.key), none -> new ShardBatch(new ArrayList<>(), new ArrayList<>()));
-            batch.steps().add(Command.Step.adjusting(locked.key, reports));
-            batch.counters().add(locked);
+                    connection.shardOf(counter.key), none -> new ShardBatch(new ArrayList<>(), new ArrayList<>()));
+            batch.steps().add(Command.Step.adjusting(counter.key, reports));
+            batch.counters().add(counter);
+            return true;
+        } finally {
+            counter.unlock();
         }
     }
 
