@@ -35,6 +35,7 @@ import tools.jackson.databind.json.JsonMapper;
         webEnvironment = SpringBootTest.WebEnvironment.RANDOM_PORT,
         properties = {
             "spring.datasource.url=jdbc:h2:mem:monitoring",
+            "rate-limit.load-shedding.api.paths=/api/**",
             "rate-limit.policies.monthly.store=jdbc",
             "rate-limit.policies.search.store=redis"
         })
@@ -133,7 +134,7 @@ class MonitoringTest {
                         .map(JsonNode::asString)
                         .toList());
         assertThat(JsonMapper.shared().readTree(dashboard).findValuesAsString("expr"))
-                .hasSize(10)
+                .hasSize(13)
                 .allSatisfy(panel -> assertThat(
                                 query(panel.replace("$job", "sample").replace("$__rate_interval", "5m")))
                         .as(panel)

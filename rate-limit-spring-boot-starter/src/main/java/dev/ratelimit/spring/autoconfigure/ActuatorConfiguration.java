@@ -5,12 +5,15 @@ import dev.ratelimit.core.TimeSource;
 import dev.ratelimit.spring.internal.actuate.CallTimers;
 import dev.ratelimit.spring.internal.actuate.RateLimitEndpoint;
 import dev.ratelimit.spring.internal.actuate.RateLimitMetrics;
+import dev.ratelimit.spring.internal.actuate.SheddingMetrics;
 import dev.ratelimit.spring.internal.actuate.UnknownFieldCheck;
 import dev.ratelimit.spring.internal.admission.WaitPermits;
 import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.refusal.TopRefusals;
 import dev.ratelimit.spring.internal.rule.RuleFactory;
+import dev.ratelimit.spring.internal.settings.LiveConfiguration;
 import dev.ratelimit.spring.internal.settings.Settings;
+import dev.ratelimit.spring.internal.shedding.Shedders;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.function.Predicate;
 import org.springframework.beans.factory.ObjectProvider;
@@ -31,6 +34,11 @@ final class ActuatorConfiguration {
         RateLimitMetrics metrics(RateLimiters limiters, WaitPermits permits, CallTimers callTimers) {
             return new RateLimitMetrics(limiters, permits, callTimers);
         }
+
+        @Bean("dev.ratelimit.sheddingMetrics")
+        SheddingMetrics sheddingMetrics(Shedders shedders, LiveConfiguration configuration) {
+            return new SheddingMetrics(shedders, configuration);
+        }
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -42,12 +50,14 @@ final class ActuatorConfiguration {
         RateLimitEndpoint endpoint(
                 RateLimiters limiters,
                 Settings settings,
+                Shedders shedders,
                 Refreshable<RuleFactory> rules,
                 ObjectProvider<TimeSource> time) {
             Predicate<String> showsKeys =
                     policy -> rules.current().settings().showsKeys().test(policy);
             return new RateLimitEndpoint(
                     limiters,
+                    shedders,
                     new TopRefusals(limiters, time.getIfAvailable(TimeSource::system), showsKeys),
                     settings.properties.ipv6Prefix());
         }

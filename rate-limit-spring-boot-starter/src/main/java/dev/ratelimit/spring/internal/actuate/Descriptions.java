@@ -11,6 +11,7 @@ import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.StoreStatus;
+import dev.ratelimit.spring.internal.shedding.SheddingEntry;
 import java.time.Duration;
 import java.time.Period;
 import java.util.LinkedHashMap;
@@ -29,6 +30,19 @@ final class Descriptions {
             "No usage is stored for this key. The client is idle, or its key is another. " + KEY_SPELLING;
 
     private Descriptions() {}
+
+    static Map<String, Object> ofShedders(List<SheddingEntry> entries) {
+        Map<String, Object> byName = new LinkedHashMap<>();
+        for (SheddingEntry entry : entries) {
+            Map<String, Object> state = new LinkedHashMap<>();
+            state.put("limit", entry.shedder().limit());
+            state.put("running", entry.shedder().running());
+            state.put("waiting", entry.shedder().waiting());
+            state.put("shed", entry.shedder().shed());
+            byName.put(entry.settings().name(), state);
+        }
+        return byName;
+    }
 
     /** The name of the default store, which is the first, and the state of all together. Several are listed one by one too. */
     static Map<String, Object> ofStores(List<StoreStatus> stores) {

@@ -12,6 +12,8 @@ import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.core.RateLimiters;
 import dev.ratelimit.core.StoreStatus;
 import dev.ratelimit.spring.internal.refusal.TopRefusals;
+import dev.ratelimit.spring.internal.shedding.Shedders;
+import dev.ratelimit.spring.internal.shedding.SheddingEntry;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,10 +41,12 @@ public class RateLimitEndpoint {
     private static final int STATUS_CONFLICT = 409;
 
     private final RateLimiters limiters;
+    private final Shedders shedders;
     private final TopRefusals refusals;
     private final RequestFields fields;
 
-    public RateLimitEndpoint(RateLimiters limiters, TopRefusals refusals, int ipv6Prefix) {
+    public RateLimitEndpoint(RateLimiters limiters, Shedders shedders, TopRefusals refusals, int ipv6Prefix) {
+        this.shedders = shedders;
         this.refusals = refusals;
         this.limiters = limiters;
         fields = new RequestFields(ipv6Prefix);
@@ -72,6 +76,10 @@ public class RateLimitEndpoint {
         }
         Map<String, Object> overview = Descriptions.ofStores(stores);
         overview.put("policies", policies);
+        List<SheddingEntry> entries = shedders.entries().current();
+        if (!entries.isEmpty()) {
+            overview.put("loadShedding", Descriptions.ofShedders(entries));
+        }
         return overview;
     }
 

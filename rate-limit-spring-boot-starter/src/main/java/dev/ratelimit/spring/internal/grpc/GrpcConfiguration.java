@@ -11,6 +11,7 @@ import dev.ratelimit.spring.internal.response.RequestDecisions;
 import dev.ratelimit.spring.internal.servlet.RefusalProtocol;
 import dev.ratelimit.spring.internal.servlet.ServletRequestViews;
 import dev.ratelimit.spring.internal.settings.LiveConfiguration;
+import dev.ratelimit.spring.internal.shedding.Shedders;
 import dev.ratelimit.spring.internal.startup.FeaturesInUse;
 import io.grpc.BindableService;
 import io.grpc.Grpc;
@@ -48,8 +49,9 @@ final class GrpcConfiguration {
     SmartInitializingSingleton grpcStartup(
             FeaturesInUse features, LiveConfiguration configuration, ObjectProvider<BindableService> services) {
         return () -> {
-            inUse = features.policiesOf(GrpcKind.class) || features.anyMethod();
-            if (features.policiesOf(GrpcKind.class)) {
+            boolean namesMethods = features.policiesOf(GrpcKind.class) || features.loadShedding();
+            inUse = namesMethods || features.anyMethod();
+            if (namesMethods) {
                 Set<String> served = services.stream()
                         .flatMap(service -> service.bindService().getMethods().stream())
                         .map(method -> method.getMethodDescriptor().getFullMethodName())
@@ -87,14 +89,17 @@ final class GrpcConfiguration {
     /** It has no order and is declared after the application's beans, so it also follows an application's own authentication. */
     @Bean("dev.ratelimit.grpcLimiter")
     @GlobalServerInterceptor
-    ServerInterceptor grpcLimiter(Admissions admissions, LiveConfiguration configuration, GrpcResponses responses) {
+    ServerInterceptor grpcLimiter(
+            Admissions admissions, LiveConfiguration configuration, Shedders shedders, GrpcResponses responses) {
         Refreshable<GrpcRoutes> routes = configuration.derive(GrpcRoutes::new);
+        Refreshable<GrpcShedding> shedding = shedders.entries().derive(GrpcShedding::new);
         return new ServerInterceptor() {
             @Override
             public <Q, A> ServerCall.Listener<Q> interceptCall(
                     ServerCall<Q, A> call, Metadata metadata, ServerCallHandler<Q, A> next) {
                 return inUse
-                        ? new LimitedCall<>(call, admissions, routes, responses).start(metadata, next)
+                        ? new LimitedCall<>(call, admissions, routes, responses)
+                                .start(shedding.current().of(call.getMethodDescriptor()), metadata, next)
                         : next.startCall(call, metadata);
             }
         };

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import dev.ratelimit.spring.internal.properties.PolicyProperties;
 import dev.ratelimit.spring.internal.properties.RateLimitProperties;
+import dev.ratelimit.spring.internal.properties.SheddingProperties;
 import dev.ratelimit.spring.internal.rule.CallKind;
 import dev.ratelimit.spring.internal.rule.ConfiguredPolicy;
 import org.springframework.context.annotation.Import;
@@ -42,6 +43,17 @@ public final class GrpcKind implements CallKind {
                     location, "the value is empty", "Name a method, such as shop.Orders/Get, or remove it");
         }
         policy.checkPlanIsKnown(global);
+        checkLibrary(location);
+    }
+
+    @Override
+    public void check(String location, SheddingProperties entry) {
+        if (!MethodPattern.allOf(location, entry.grpc()).isEmpty()) {
+            checkLibrary(location + ".grpc");
+        }
+    }
+
+    private static void checkLibrary(String location) {
         if (!ClassUtils.isPresent(SPRING_GRPC, null)) {
             throw new InvalidRateLimitConfigurationException(
                     location,

@@ -10,6 +10,7 @@ import dev.ratelimit.spring.internal.admission.TrackedRequest;
 import dev.ratelimit.spring.internal.caller.RequestSnapshot;
 import dev.ratelimit.spring.internal.caller.RequestView;
 import dev.ratelimit.spring.internal.caller.UserResolver;
+import dev.ratelimit.spring.internal.http.Places;
 import dev.ratelimit.spring.internal.http.RequestCompletion;
 import dev.ratelimit.spring.internal.response.RequestDecisions;
 import dev.ratelimit.spring.internal.rule.Ending;
@@ -50,6 +51,9 @@ final class GrpcRequest implements TrackedRequest {
         this.addresses = addresses;
         this.users = users;
         completion.startObserving();
+        if (servlet != null) {
+            completion.sharePlaces(servlet.places());
+        }
     }
 
     /** Takes over the admission of the call, or throws its refusal. */
@@ -206,6 +210,11 @@ final class GrpcRequest implements TrackedRequest {
     }
 
     @Override
+    public void leavePlaces() {
+        completion.places().leave();
+    }
+
+    @Override
     public boolean hasOwnThread() {
         return false;
     }
@@ -235,5 +244,5 @@ final class GrpcRequest implements TrackedRequest {
      *
      * @param needsHeaders whether its container cannot send trailers alone
      */
-    record Servlet(RequestSnapshot request, boolean needsHeaders, CompletableFuture<Void> end) {}
+    record Servlet(RequestSnapshot request, boolean needsHeaders, Places places, CompletableFuture<Void> end) {}
 }

@@ -34,16 +34,22 @@ final class GrpcRoutes {
 
     /** Stops the start if a name is misspelt, since its policy would silently limit nothing. */
     static void check(Settings settings, Set<String> served) {
-        settings.policiesOf(GrpcKind.class).forEach(policy -> {
-            for (MethodPattern pattern : MethodPattern.allOf(policy)) {
-                if (!served.isEmpty() && served.stream().noneMatch(pattern::matches)) {
-                    throw new InvalidRateLimitConfigurationException(
-                            policy.location() + ".grpc",
-                            "'" + pattern.text() + "' matches no method of this server",
-                            "Choose among " + String.join(", ", served));
-                }
+        settings.policiesOf(GrpcKind.class)
+                .forEach(policy -> check(
+                        policy.location(), requireNonNull(policy.properties().grpc()), served));
+        settings.shedding.forEach(
+                entry -> check(entry.location(), entry.properties().grpc(), served));
+    }
+
+    private static void check(String location, List<String> names, Set<String> served) {
+        for (MethodPattern pattern : MethodPattern.allOf(location, names)) {
+            if (!served.isEmpty() && served.stream().noneMatch(pattern::matches)) {
+                throw new InvalidRateLimitConfigurationException(
+                        location + ".grpc",
+                        "'" + pattern.text() + "' matches no method of this server",
+                        "Choose among " + String.join(", ", served));
             }
-        });
+        }
     }
 
     Selection of(MethodDescriptor<?, ?> method) {

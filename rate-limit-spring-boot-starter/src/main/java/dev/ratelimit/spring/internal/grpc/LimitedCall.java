@@ -13,6 +13,7 @@ import dev.ratelimit.spring.internal.admission.RuleClaims;
 import dev.ratelimit.spring.internal.config.Refreshable;
 import dev.ratelimit.spring.internal.expression.Variables;
 import dev.ratelimit.spring.internal.refusal.WrappedRefusals;
+import dev.ratelimit.spring.internal.shedding.SheddingEntry;
 import io.grpc.Context;
 import io.grpc.ForwardingServerCall.SimpleForwardingServerCall;
 import io.grpc.Metadata;
@@ -21,6 +22,8 @@ import io.grpc.ServerCallHandler;
 import io.grpc.Status;
 import io.grpc.StatusException;
 import java.time.Duration;
+import java.util.Iterator;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -57,12 +60,39 @@ final class LimitedCall<Q, A> extends SimpleForwardingServerCall<Q, A> {
         gate = new CallGate(call::request, !rules.ofMessages().isEmpty());
     }
 
-    Listener<Q> start(Metadata metadata, ServerCallHandler<Q, A> next) {
-        run(() -> admit(admissions.evaluate(rules.ofCall(), request, Variables.NONE), admission -> {
-            request.accept(admission);
-            service = next.startCall(this, metadata);
-        }));
+    Listener<Q> start(List<SheddingEntry> shedders, Metadata metadata, ServerCallHandler<Q, A> next) {
+        run(() -> takePlaces(
+                shedders.iterator(),
+                () -> admit(admissions.evaluate(rules.ofCall(), request, Variables.NONE), admission -> {
+                    request.accept(admission);
+                    service = next.startCall(this, metadata);
+                    if (!getMethodDescriptor().getType().clientSendsOneMessage()) {
+                        request.completion.places().finish();
+                    }
+                })));
         return new Events();
+    }
+
+    /** On the servlet server, the call's request may have been admitted for its path already. */
+    private void takePlaces(Iterator<SheddingEntry> shedders, Runnable next) {
+        while (shedders.hasNext()) {
+            SheddingEntry entry = shedders.next();
+            if (!request.completion.places().admittedBy(entry.settings().name())) {
+                CompletableFuture<Boolean> admitted =
+                        entry.enter(admissions.rootOf(request, Variables.NONE), request.completion);
+                after(
+                        admitted.isDone()
+                                ? admitted
+                                : admitted.thenApplyAsync(runs -> runs, ContinuationExecutor.INSTANCE),
+                        runs -> {
+                            SheddingEntry.requireAdmitted(runs);
+                            request.completion.places().detach();
+                            takePlaces(shedders, next);
+                        });
+                return;
+            }
+        }
+        next.run();
     }
 
     /** A stream may last long, so each message uses the configuration of its moment. */
@@ -87,28 +117,32 @@ final class LimitedCall<Q, A> extends SimpleForwardingServerCall<Q, A> {
      * No thread waits out a delay. The service's code for a client's stream runs right after the decision, so there the thread
      * does wait for the store, and the service keeps the thread-locals of other interceptors.
      */
-    @SuppressWarnings("FutureReturnValueIgnored") // a failure closes the call
     private void admit(RuleClaims claims, Consumer<Admission> decided) {
         if (claims.isEmpty()) {
             decided.accept(Admission.NONE);
             return;
         }
         boolean isStream = !getMethodDescriptor().getType().clientSendsOneMessage();
-        CompletableFuture<Admission> admission = admissions.admitAsync(claims, ContinuationExecutor.INSTANCE, isStream);
-        if (admission.isDone()) {
-            decided.accept(Futures.await(admission));
+        after(admissions.admitAsync(claims, ContinuationExecutor.INSTANCE, isStream), decided);
+    }
+
+    /** Holds the call's events until the future is done, and then goes on with its value. */
+    @SuppressWarnings("FutureReturnValueIgnored") // a failure closes the call
+    private <T> void after(CompletableFuture<T> awaited, Consumer<T> next) {
+        if (awaited.isDone()) {
+            next.accept(Futures.await(awaited));
             return;
         }
-        gate.closeFor(admission);
+        gate.closeFor(awaited);
         Runnable resume = withCaller(() -> {
-            if (admission.isCancelled()) {
+            if (awaited.isCancelled()) {
                 stopped = true;
             } else {
-                runDetached(() -> decided.accept(Futures.await(admission)));
+                runDetached(() -> next.accept(Futures.await(awaited)));
             }
-            gate.openAfter(admission, this::runDetached);
+            gate.openAfter(awaited, this::runDetached);
         });
-        admission.whenComplete((value, failure) -> resume.run());
+        awaited.whenComplete((value, failure) -> resume.run());
     }
 
     private static Runnable withCaller(Runnable task) {
@@ -139,7 +173,11 @@ final class LimitedCall<Q, A> extends SimpleForwardingServerCall<Q, A> {
 
     private @Nullable StatusException refusalIn(@Nullable Throwable thrown) {
         RuntimeException refusal = WrappedRefusals.find(thrown);
-        return refusal == null ? null : responses.refusal(refusal, request.decisions);
+        if (refusal == null) {
+            return null;
+        }
+        request.leavePlaces();
+        return responses.refusal(refusal, request.decisions);
     }
 
     /** Closes the call behind the service's back. To the service, which may be sending on another thread, it is then cancelled. */
@@ -208,7 +246,12 @@ final class LimitedCall<Q, A> extends SimpleForwardingServerCall<Q, A> {
 
         @Override
         public void onHalfClose() {
-            deliver(whileOpen(() -> service.onHalfClose()));
+            deliver(whileOpen(() -> {
+                service.onHalfClose();
+                if (!getMethodDescriptor().getType().serverSendsOneMessage()) {
+                    request.completion.places().finish(); // the stream has started, though it may be silent
+                }
+            }));
         }
 
         @Override

@@ -7,18 +7,22 @@ import dev.ratelimit.spring.internal.rule.ConfiguredPolicy;
 import dev.ratelimit.spring.internal.support.Lists;
 import java.util.List;
 
-/** One entry of a policy's {@code grpc}: a method's full name, {@code service/*} or {@code *}. */
+/** One entry of {@code grpc}: a method's full name, {@code service/*} or {@code *}. */
 record MethodPattern(String text) {
 
-    private static final String HEALTH = "grpc.health.v1.Health/";
+    static final String HEALTH = "grpc.health.v1.Health/";
 
     static List<MethodPattern> allOf(ConfiguredPolicy policy) {
-        return Lists.map(requireNonNull(policy.properties().grpc()), written -> {
+        return allOf(policy.location(), requireNonNull(policy.properties().grpc()));
+    }
+
+    static List<MethodPattern> allOf(String location, List<String> texts) {
+        return Lists.map(texts, written -> {
             // Logs and proxies show a method as a path, with a slash in front.
             String text = written.strip().replaceFirst("^/", "");
             if (!text.matches("\\*|[^\\s/*]+/(\\*|[^\\s/*]+)")) {
                 throw new InvalidRateLimitConfigurationException(
-                        policy.location() + ".grpc",
+                        location + ".grpc",
                         "'" + written + "' is neither a method nor a wildcard",
                         "Write it like shop.Orders/Get, shop.Orders/* or *");
             }

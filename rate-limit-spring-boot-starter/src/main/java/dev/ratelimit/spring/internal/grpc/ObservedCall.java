@@ -56,6 +56,7 @@ final class ObservedCall<Q, A> extends SimpleForwardingServerCall<Q, A> {
     public void sendHeaders(Metadata headers) {
         headersSent = true;
         request.decisions.servedInPart();
+        request.completion.places().finish();
         responses.describe(request.decisions, headers);
         super.sendHeaders(headers);
     }

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.grpc;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.spring.internal.caller.RequestView;
+import dev.ratelimit.spring.internal.http.HttpRequestView;
 import dev.ratelimit.spring.internal.response.Refusal;
 import io.grpc.Context;
 import io.grpc.Metadata;
@@ -32,9 +33,14 @@ final class ServletServer {
             @Override
             public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
                 RequestView view = requests.current();
-                GrpcRequest.Servlet servlet = view != null && view.request() instanceof ServletRequest request
-                        ? new GrpcRequest.Servlet(view.snapshot(), needsHeaders(request), endOf(request))
-                        : null;
+                GrpcRequest.Servlet servlet =
+                        view instanceof HttpRequestView http && view.request() instanceof ServletRequest request
+                                ? new GrpcRequest.Servlet(
+                                        view.snapshot(),
+                                        needsHeaders(request),
+                                        http.state().completion().places(),
+                                        endOf(request))
+                                : null;
                 return new ServerStreamTracer() {
                     @Override
                     public Context filterContext(Context context) {

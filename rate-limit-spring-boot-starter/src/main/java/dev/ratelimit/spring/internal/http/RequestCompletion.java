@@ -64,6 +64,11 @@ public final class RequestCompletion {
         place.leave();
     }
 
+    /** Starts a call with the places of the request that carries it. */
+    public void sharePlaces(Places carriers) {
+        places = carriers;
+    }
+
     public Places places() {
         return places;
     }

@@ -13,7 +13,7 @@ import org.springframework.core.env.MapPropertySource;
 import org.springframework.core.env.StandardEnvironment;
 
 /**
- * Reads the environment variables that define policies. Boot alone would not find a policy spelled RATE_LIMIT_POLICIES_…,
+ * Reads the environment variables that define policies and load shedders. Boot alone would not find a policy spelled RATE_LIMIT_POLICIES_…,
  * and would ignore a misspelled setting.
  */
 public final class PolicyEnvironmentVariables {
@@ -21,9 +21,11 @@ public final class PolicyEnvironmentVariables {
     static final String SOURCE = "rateLimitPolicyVariables";
 
     private static final Pattern OURS = Pattern.compile("RATE_?LIMIT_POLICIES_(.*)", Pattern.CASE_INSENSITIVE);
+    private static final Pattern SHEDDING =
+            Pattern.compile("RATE_?LIMIT_LOAD_?SHEDDING_(.*)", Pattern.CASE_INSENSITIVE);
     private static final Pattern SETTING =
             Pattern.compile("(?<policy>.+?)_(?:plans_(?<plan>.+?)_)?(?<setting>ban_(?:after|within|duration)|unlimited|"
-                    + settingNames() + ")(?:_(?<index>\\d+)_?)?");
+                    + settingNames(PolicyProperties.class) + ")(?:_(?<index>\\d+)_?)?");
 
     private PolicyEnvironmentVariables() {}
 
@@ -34,8 +36,11 @@ public final class PolicyEnvironmentVariables {
             Map<String, Object> properties = new HashMap<>();
             variables.getSource().forEach((variable, value) -> {
                 Matcher ours = OURS.matcher(variable);
+                Matcher shedding = SHEDDING.matcher(variable);
                 if (ours.matches()) {
                     properties.put(propertyOf(variable, ours.group(1)), value);
+                } else if (shedding.matches()) {
+                    properties.put(sheddingPropertyOf(variable, shedding.group(1)), value);
                 }
             });
             environment.getPropertySources().addAfter(system, new MapPropertySource(SOURCE, properties));
@@ -56,8 +61,21 @@ public final class PolicyEnvironmentVariables {
         return ("rate-limit.policies." + parts.group("policy") + plan + "." + setting + index).replace('_', '-');
     }
 
-    private static String settingNames() {
-        return Stream.of(PolicyProperties.class.getRecordComponents())
+    private static String sheddingPropertyOf(String variable, String rest) {
+        Matcher parts = Pattern.compile("(.+?)_(" + settingNames(SheddingProperties.class) + ")(?:_(\\d+)_?)?")
+                .matcher(rest.toLowerCase(Locale.ROOT));
+        if (!parts.matches()) {
+            throw new InvalidRateLimitConfigurationException(
+                    variable,
+                    "this environment variable names no setting of a load shedder",
+                    "Write it like RATE_LIMIT_LOAD_SHEDDING_API_PATHS");
+        }
+        String index = parts.group(3) == null ? "" : "[" + parts.group(3) + "]";
+        return ("rate-limit.load-shedding." + parts.group(1) + "." + parts.group(2) + index).replace('_', '-');
+    }
+
+    private static String settingNames(Class<? extends Record> properties) {
+        return Stream.of(properties.getRecordComponents())
                 .map(component ->
                         component.getName().replaceAll("(?=[A-Z])", "_?").toLowerCase(Locale.ROOT))
                 .collect(Collectors.joining("|"));

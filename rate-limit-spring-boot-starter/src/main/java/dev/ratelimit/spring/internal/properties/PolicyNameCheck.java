@@ -14,6 +14,7 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
 public final class PolicyNameCheck {
 
     private static final ConfigurationPropertyName POLICIES = ConfigurationPropertyName.of("rate-limit.policies");
+    private static final ConfigurationPropertyName SHEDDING = ConfigurationPropertyName.of("rate-limit.load-shedding");
     private static final int POLICY = 2;
     private static final int PLAN = 4;
 
@@ -41,6 +42,14 @@ public final class PolicyNameCheck {
                     && property.getElement(PLAN - 1, Form.UNIFORM).equals("plans")) {
                 checkElement(property, PLAN, seen);
             }
+        } else if (SHEDDING.isAncestorOf(property)) {
+            if (property.getNumberOfElements() == POLICY + 1 || property.isNumericIndex(POLICY + 1)) {
+                throw new InvalidRateLimitConfigurationException(
+                        property.toString(),
+                        "a load shedder needs both a name and settings",
+                        "Write it like rate-limit.load-shedding.api.paths: /api/**");
+            }
+            checkElement(property, POLICY, seen);
         }
     }
 

@@ -48,8 +48,11 @@ public final class PathRoutes {
 
     /** Whether a request is a health probe or a browser's preflight. */
     public boolean isProbeOrPreflight(RoutedRequest request) {
-        return isFreePreflight(request)
-                || (health.contains(request.paths()) && mayBeProbe(Stage.AFTER_AUTHENTICATION, request));
+        return switch (request.method()) {
+            case "GET", "HEAD" -> health.contains(request.paths());
+            case "POST" -> HealthPaths.isOfGrpc(request.paths());
+            default -> isFreePreflight(request);
+        };
     }
 
     /** The first of a policy's paths that matches a request, if any does. */

@@ -6,6 +6,7 @@ import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationExcepti
 import dev.ratelimit.spring.internal.expression.Variables;
 import dev.ratelimit.spring.internal.properties.PolicyProperties;
 import dev.ratelimit.spring.internal.properties.RateLimitProperties;
+import dev.ratelimit.spring.internal.properties.SheddingProperties;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -95,6 +96,9 @@ public interface CallKind {
 
     /** The same, for what shows only once its expressions are parsed. */
     default void check(Rule rule) {}
+
+    /** The same for a load shedder, which may guard calls of this kind. */
+    default void check(String location, SheddingProperties entry) {}
 
     /** The same for a policy of another kind, which must not have this kind's other properties. */
     default void checkOther(String location, PolicyProperties policy) {}

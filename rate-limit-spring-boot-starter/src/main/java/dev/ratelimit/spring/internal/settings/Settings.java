@@ -62,7 +62,7 @@ public final class Settings {
         });
         properties.loadShedding().forEach((name, entry) -> {
             if (!isEnvironmentsSpellingOfAnother(name, properties.loadShedding().keySet())) {
-                shedding.add(SheddingSettings.read(name, entry));
+                shedding.add(SheddingSettings.read(name, entry, kinds));
             }
         });
         proxies = ProxyProperties.read(properties, environment);

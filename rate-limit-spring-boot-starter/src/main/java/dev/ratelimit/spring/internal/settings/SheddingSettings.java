@@ -1,13 +1,17 @@
 package dev.ratelimit.spring.internal.settings;
 
 import static dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException.require;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.core.internal.shedding.LoadShedder;
 import dev.ratelimit.spring.internal.config.Durations;
 import dev.ratelimit.spring.internal.config.InvalidRateLimitConfigurationException;
 import dev.ratelimit.spring.internal.properties.SheddingProperties;
+import dev.ratelimit.spring.internal.rule.CallKind;
 import java.math.BigDecimal;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 
 /** A checked entry of {@code rate-limit.load-shedding}. */
 public record SheddingSettings(String name, SheddingProperties properties, int maxConcurrency, Duration maxWait) {
@@ -15,13 +19,14 @@ public record SheddingSettings(String name, SheddingProperties properties, int m
     private static final String PREFIX = "rate-limit.load-shedding.";
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
 
-    static SheddingSettings read(String name, SheddingProperties properties) {
+    static SheddingSettings read(String name, SheddingProperties properties, List<CallKind> kinds) {
         String location = PREFIX + name;
         if (!name.matches("[a-z][a-z0-9-]*")) {
             throw new InvalidRateLimitConfigurationException(
                     location, "that is not a valid name", "Use lower-case letters, digits and dashes");
         }
         checkSelection(location, properties);
+        kinds.forEach(kind -> kind.check(location, properties));
         BigDecimal ceiling = properties.maxConcurrency();
         require(
                 "load-shedding." + name + ".max-concurrency",
@@ -59,6 +64,23 @@ public record SheddingSettings(String name, SheddingProperties properties, int m
         return value.scale() == 0
                 && value.signum() > 0
                 && value.compareTo(BigDecimal.valueOf(LoadShedder.MAX_CONCURRENCY)) <= 0;
+    }
+
+    /** Says which calls it guards, for the list in the log. */
+    public String describe() {
+        List<String> parts = new ArrayList<>();
+        if (!properties.paths().isEmpty()) {
+            parts.add((properties.methods().isEmpty() ? "" : String.join(",", properties.methods()) + " ")
+                    + String.join(", ", properties.paths())
+                    + (properties.excludePaths().isEmpty()
+                            ? ""
+                            : " except " + String.join(", ", properties.excludePaths())));
+        }
+        if (!properties.grpc().isEmpty()) {
+            parts.add("gRPC calls to " + String.join(", ", properties.grpc()));
+        }
+        return "on " + String.join(" and ", parts) + ", by " + requireNonNullElse(properties.key(), "client")
+                + (properties.maxConcurrency() == null ? "" : "; at most " + maxConcurrency + " at once");
     }
 
     public String location() {

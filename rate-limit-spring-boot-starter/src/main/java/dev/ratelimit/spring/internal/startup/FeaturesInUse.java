@@ -57,6 +57,12 @@ public final class FeaturesInUse {
         return settings.uses(kind) || (settings.properties.enabled() && canRefresh());
     }
 
+    /** Whether there is any load shedder. */
+    public boolean loadShedding() {
+        Settings settings = configuration.settings();
+        return settings.properties.enabled() && (!settings.shedding.isEmpty() || canRefresh());
+    }
+
     /** Whether a handler of this kind of call has an annotation. */
     public boolean handlersOf(Class<? extends HandlerMethods> kind) {
         return needs(() -> methods.anyHandlerOf(kind));

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** Lists each policy and where it applies, for the log. */
+/** Lists each policy and load shedder, and where it applies, for the log. */
 public final class PolicySummary {
 
     private PolicySummary() {}
@@ -32,6 +32,11 @@ public final class PolicySummary {
                         .map(policy -> policy.unlimited()
                                 ? "\n  " + policy.name() + ": switched off"
                                 : "\n  " + policy + "; on " + places.getOrDefault(policy.name(), "calls from code"))
+                        .collect(Collectors.joining())
+                + (settings.shedding.isEmpty() ? "" : "\nLoad shedding:")
+                + settings.shedding.stream()
+                        .map(entry -> "\n  " + entry.name() + ": "
+                                + (entry.properties().enabled() ? entry.describe() : "switched off"))
                         .collect(Collectors.joining());
     }
 }

@@ -12,6 +12,7 @@ import dev.ratelimit.spring.support.OnBothStacks;
 import dev.ratelimit.spring.support.OnServlet;
 import dev.ratelimit.spring.support.OnWebFlux;
 import dev.ratelimit.spring.support.SharedApps;
+import dev.ratelimit.spring.support.Shedding;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.WebSocket;
@@ -51,7 +52,7 @@ class WebSocketSlotTest {
 
     @AutoClose
     private static final SharedApps APPS = new SharedApps(() -> App.with(Servlet.class, Reactive.class)
-            .properties("logging.level.root=off")
+            .properties("logging.level.root=off", "rate-limit.load-shedding.all.paths=/**")
             .policy("sockets", "paths=/ws/**", "key=global", "algorithm=concurrency", "limit=1"));
 
     /** Spring chooses the upgrade by the class path, which has every server here. */
@@ -121,6 +122,7 @@ class WebSocketSlotTest {
     void anOpenSocketRefusesTheNext(String server, String path) {
         App app = on(server);
         WebSocket first = open(app, path.replace("ID", "a"));
+        Shedding.awaitIdle(app); // unlike its slot, its place in a load shedder is given up
 
         assertThatThrownBy(() -> open(app, path.replace("ID", "b")))
                 .cause()
