@@ -1,5 +1,8 @@
 package dev.ratelimit.core;
 
+import dev.ratelimit.core.internal.support.VarHandles;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.ratelimit.core.internal.algorithm.Limit;
@@ -15,14 +18,12 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.function.UnaryOperator;
 
 /** The answer of one policy to one request. */
 public final class Decision {
 
-    private static final AtomicIntegerFieldUpdater<Decision> SETTLED =
-            AtomicIntegerFieldUpdater.newUpdater(Decision.class, "settled");
+    private static final VarHandle SETTLED = VarHandles.of(MethodHandles.lookup(), "settled", boolean.class);
 
     private final Policy policy;
     private final Limit limit;
@@ -32,7 +33,7 @@ public final class Decision {
     private final boolean allowed;
 
     @SuppressWarnings("UnusedVariable") // through SETTLED
-    private volatile int settled;
+    private volatile boolean settled;
 
     Decision(Policy policy, Limit limit, String key, long cost, Outcome outcome, boolean allowed) {
         this.policy = policy;
@@ -194,7 +195,7 @@ public final class Decision {
 
     private CompletableFuture<?> settleOnce(long actualCost) {
         Receipt receipt = outcome.receipt();
-        if (receipt != null && SETTLED.compareAndSet(this, 0, 1)) {
+        if (receipt != null && SETTLED.compareAndSet(this, false, true)) {
             if (actualCost != outcome.charged()) {
                 return receipt.settle(limit, key, outcome, actualCost);
             }

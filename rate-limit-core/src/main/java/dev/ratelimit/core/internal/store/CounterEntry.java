@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.store;
 
+import dev.ratelimit.core.internal.support.VarHandles;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
@@ -24,7 +25,7 @@ public class CounterEntry {
     private static final int FREE = 0;
     private static final int LOCKED = 1;
     private static final int RETIRED = 2;
-    private static final VarHandle LOCK = lockHandle();
+    private static final VarHandle LOCK = VarHandles.of(MethodHandles.lookup(), "lock", int.class);
 
     public CounterState state;
 
@@ -44,14 +45,6 @@ public class CounterEntry {
 
     public CounterEntry(CounterState state) {
         this.state = state;
-    }
-
-    private static VarHandle lockHandle() {
-        try {
-            return MethodHandles.lookup().findVarHandle(CounterEntry.class, "lock", int.class);
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError("The entry has no lock", e);
-        }
     }
 
     /** Locks the entry for use, or returns false if it is retired. */
