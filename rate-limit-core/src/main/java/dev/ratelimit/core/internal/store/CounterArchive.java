@@ -80,17 +80,23 @@ final class CounterArchive {
         table.add(new RecordTable.Row(fingerprintOf(key), flags, body.flip()));
     }
 
+    /** The result's buffer holds only until the archive is used again. */
     @Nullable
     Restored remove(String key) {
-        RecordTable.Row row = table.size() == 0 ? null : table.remove(fingerprintOf(key));
-        return row == null ? null : new Restored(stateOf(row), row.body());
+        if (table.size() == 0) {
+            return null;
+        }
+        ByteBuffer body = requireNonNull(buffer);
+        return table.remove(fingerprintOf(key), body) ? new Restored(requireNonNull(format).read(body), body) : null;
     }
 
     /** Forgets the counters that are least worth keeping in the next few pages, and returns how many had usage left. */
     int forgetSome(Limit base, long now) {
         List<Candidate> sample = new ArrayList<>();
-        for (int visited = 0; visited < table.pages() && sample.size() < SAMPLE_SIZE; visited++) {
+        List<Integer> visited = new ArrayList<>();
+        while (visited.size() < table.pages() && sample.size() < SAMPLE_SIZE) {
             nextPageToThin = (nextPageToThin + 1) % table.pages();
+            visited.add(nextPageToThin);
             table.rowsOf(nextPageToThin)
                     .forEach(row -> sample.add(new Candidate(row.fingerprint(), worthOf(row, base, now))));
         }
@@ -103,9 +109,10 @@ final class CounterArchive {
         int withUsage = 0;
         for (Candidate candidate :
                 sample.subList(0, shareAtLimit < SAFE_SHARE ? Math.min(quarter, belowLimit) : quarter)) {
-            table.remove(candidate.fingerprint());
+            table.remove(candidate.fingerprint(), requireNonNull(buffer));
             withUsage += candidate.worth() < 0 ? 0 : 1;
         }
+        visited.forEach(table::trim);
         table.shrink();
         if (withUsage > 0) {
             hasForgotten = true;
@@ -151,7 +158,7 @@ final class CounterArchive {
             }
         }
         if (changed) {
-            table.setRows(page, rows, 0);
+            table.setRows(page, rows);
         }
     }
 

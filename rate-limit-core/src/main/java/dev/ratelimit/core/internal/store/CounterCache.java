@@ -1,6 +1,6 @@
 package dev.ratelimit.core.internal.store;
 
-import com.github.benmanes.caffeine.cache.Caffeine;
+import java.util.concurrent.ConcurrentHashMap;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import java.nio.ByteBuffer;
@@ -39,7 +39,7 @@ final class CounterCache<E extends CounterEntry> {
 
     private final MemoryBudget budget;
     private final CounterEntry.Factory<E> factory;
-    private volatile Map<String, E> entries = newMap();
+    private volatile Map<String, E> entries = new ConcurrentHashMap<>();
 
     private int slots;
 
@@ -48,10 +48,6 @@ final class CounterCache<E extends CounterEntry> {
         this.budget = budget;
         this.factory = factory;
         archive = new CounterArchive(budget);
-    }
-
-    private static <E> Map<String, E> newMap() {
-        return Caffeine.newBuilder().<String, E>build().asMap();
     }
 
     Map<String, E> entries() {
@@ -86,8 +82,7 @@ final class CounterCache<E extends CounterEntry> {
         locked.retire(archived);
         if (entries.size() < slots / 4) {
             // A reader of the old map finds the same entry, or else a retired one or none, and then asks again.
-            Map<String, E> smaller = newMap();
-            smaller.putAll(entries);
+            Map<String, E> smaller = new ConcurrentHashMap<>(entries);
             entries = smaller;
             resizeSlots(smaller.size());
         }
@@ -99,6 +94,7 @@ final class CounterCache<E extends CounterEntry> {
         if (empty) {
             inUse = false;
             resizeSlots(0);
+            archive.clear();
         }
         return empty;
     }
