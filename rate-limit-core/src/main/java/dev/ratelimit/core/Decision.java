@@ -1,8 +1,5 @@
 package dev.ratelimit.core;
 
-import dev.ratelimit.core.internal.support.VarHandles;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.ratelimit.core.internal.algorithm.Limit;
@@ -12,6 +9,9 @@ import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import dev.ratelimit.core.internal.support.Futures;
 import dev.ratelimit.core.internal.support.Micros;
 import dev.ratelimit.core.internal.support.Scheduler;
+import dev.ratelimit.core.internal.support.VarHandles;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;

@@ -10,6 +10,7 @@ import dev.ratelimit.core.internal.ban.BanCounter;
 import dev.ratelimit.core.internal.quota.KeyLimit;
 import dev.ratelimit.core.internal.quota.KeyLimitResolver;
 import dev.ratelimit.core.internal.quota.PolicyLimits;
+import dev.ratelimit.core.internal.store.CounterEntry;
 import dev.ratelimit.core.internal.store.LocalStore;
 import dev.ratelimit.core.internal.store.Operation;
 import dev.ratelimit.core.internal.store.Store;
@@ -61,28 +62,39 @@ public final class ClaimProcessor {
             Outcome outcome = planned.policy.unlimited() ? Outcome.UNLIMITED : planned.store.acquire(limit, key, cost);
             return report(decisionOf(planned, limit, key, cost, outcome, planned.notifies), false);
         }
-        KeyLimit known = direct ? keyLimits.remembered(planned, key) : null;
-        if (known != null && known.isKnown()) {
-            Limit limit = known.applied().limit(waits);
-            Outcome outcome = acquireIfItHolds(known, limit, key, cost);
-            if (outcome != null) {
-                boolean bannable = waits && known.isBannable() && known.isCounted();
-                boolean notifies = known.notifies() && known.isCounted();
-                return report(decisionOf(known.applied(), limit, key, cost, outcome, notifies), bannable);
-            }
+        Decision decision = direct ? acquireIfRemembered(planned, key, cost, waits) : null;
+        return decision != null
+                ? decision
+                : execute(Operation.ACQUIRE, List.of(new PlannedClaim(planned, key, cost, waits, false)))
+                        .get(0);
+    }
+
+    private @Nullable Decision acquireIfRemembered(PolicyLimits planned, String key, long cost, boolean waits) {
+        // Both lookups wait for memory. They wait together only if the counter's does not depend on the limit's.
+        CounterEntry entry = planned.store instanceof LocalStore local ? local.find(planned.limit(waits), key) : null;
+        KeyLimit known = keyLimits.remembered(planned, key);
+        if (known == null || !known.isKnown()) {
+            return null;
         }
-        return execute(Operation.ACQUIRE, List.of(new PlannedClaim(planned, key, cost, waits, false)))
-                .get(0);
+        Limit limit = known.applied().limit(waits);
+        Outcome outcome = acquireIfItHolds(known, entry, limit, key, cost);
+        if (outcome == null) {
+            return null;
+        }
+        boolean bannable = waits && known.isBannable() && known.isCounted();
+        boolean notifies = known.notifies() && known.isCounted();
+        return report(decisionOf(known.applied(), limit, key, cost, outcome, notifies), bannable);
     }
 
     private boolean mayGoDirectly(PolicyLimits planned) {
         return cancelled.isEmpty() && planned.usage == null;
     }
 
-    private @Nullable Outcome acquireIfItHolds(KeyLimit known, Limit limit, String key, long cost) {
+    private @Nullable Outcome acquireIfItHolds(
+            KeyLimit known, @Nullable CounterEntry entry, Limit limit, String key, long cost) {
         Store store = known.applied().store;
         if (known.isCounted() && store instanceof LocalStore local) {
-            return local.acquireBefore(Math.min(known.changesAt(), known.refreshAt()), limit, key, cost);
+            return local.acquireBefore(Math.min(known.changesAt(), known.refreshAt()), entry, limit, key, cost);
         }
         long now = known.now();
         if (!keyLimits.holds(known, now)) {

@@ -51,7 +51,7 @@ public record KeyLimit(
 
     /** Whether a refusal is the client's own doing, and so counts toward a ban. */
     public boolean isBannable() {
-        return applied == own && !isFallback && applied.policy.ban().isPresent();
+        return applied == own && !isFallback && applied.bans;
     }
 
     /** Whether thresholds are announced. They are not under a limit that is no quota of the client's. */

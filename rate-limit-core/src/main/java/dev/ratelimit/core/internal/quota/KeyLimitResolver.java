@@ -45,7 +45,7 @@ public final class KeyLimitResolver implements AutoCloseable {
     }
 
     private static boolean dependsOnKey(PolicyLimits planned) {
-        return planned.policy.quotaResolver().isPresent() || planned.directives.namesKeys();
+        return planned.hasResolver || planned.directives.namesKeys();
     }
 
     /** The future is complete unless a quota resolver has to be asked, and it never fails. */
@@ -59,8 +59,7 @@ public final class KeyLimitResolver implements AutoCloseable {
         boolean blocked = operation != Operation.CHARGE && inForce.blockedUntil() > now;
         // A call that is not counted still needs the client's calendar for its usage record.
         boolean recorded = planned.usage != null && (inForce.switchesOff() || planned.policy.shadow());
-        boolean answerMatters =
-                planned.policy.quotaResolver().isPresent() && (recorded || !(inForce.switchesOff() || blocked));
+        boolean answerMatters = planned.hasResolver && (recorded || !(inForce.switchesOff() || blocked));
         CompletableFuture<Answer> asked = answerMatters
                 ? quotas.answerFor(planned.base.policy, key, hashed, () -> recordedQuota(planned.base, key))
                 : completedFuture(Answer.NOTHING_SPECIAL);

@@ -34,6 +34,11 @@ public final class PolicyLimits {
     /** The policy under its own quota. */
     final PolicyLimits base;
 
+    /** These repeat the policy, whose {@code Optional}s would be garbage on each decision. */
+    final boolean hasResolver;
+
+    final boolean bans;
+
     private final ApiAccess api;
     private final Limit limit;
     private final Limit limitWithoutWaiting;
@@ -66,9 +71,9 @@ public final class PolicyLimits {
         this.store = store;
         this.policy = policy;
         this.base = base == null ? this : base;
-        boolean hasOneLimit = base == null
-                && policy.plans().isEmpty()
-                && policy.quotaResolver().isEmpty();
+        hasResolver = policy.quotaResolver().isPresent();
+        bans = policy.ban().isPresent();
+        boolean hasOneLimit = base == null && policy.plans().isEmpty() && !hasResolver;
         limit = store.limitOf(policy).withOwn(hasOneLimit ? null : own);
         notifies = !policy.notifyAt().isEmpty() && !policy.shadow() && counts();
         limitWithoutWaiting = limit.withoutWaiting();
@@ -79,9 +84,7 @@ public final class PolicyLimits {
                         .executor(Runnable::run)
                         .build()
                 : base.byQuota;
-        fixed = policy.limit() > 0
-                && policy.quotaResolver().isEmpty()
-                && policy.ban().isEmpty();
+        fixed = policy.limit() > 0 && !hasResolver && !bans;
         switchedOff = this.base.policy.unlimited() || store instanceof DisabledStore;
         usage = policy.keepUsage().isEmpty() || switchedOff ? null : store.usage();
     }

@@ -87,7 +87,9 @@ final class CounterArchive {
             return null;
         }
         ByteBuffer body = requireNonNull(buffer);
-        return table.remove(fingerprintOf(key), body) ? new Restored(requireNonNull(format).read(body), body) : null;
+        return table.remove(fingerprintOf(key), body)
+                ? new Restored(requireNonNull(format).read(body), body)
+                : null;
     }
 
     /** Forgets the counters that are least worth keeping in the next few pages, and returns how many had usage left. */

@@ -1,10 +1,10 @@
 package dev.ratelimit.core.internal.store;
 
-import java.util.concurrent.ConcurrentHashMap;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import java.nio.ByteBuffer;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**

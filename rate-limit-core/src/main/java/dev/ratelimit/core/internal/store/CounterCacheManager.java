@@ -22,6 +22,7 @@ import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The counters of all policies in this process, within a bounded memory. Finding a client's entry takes no lock. Adding,
@@ -98,6 +99,11 @@ public final class CounterCacheManager<E extends CounterEntry> {
         String shortKey = shorten(key);
         E entry = cacheOf(limit).entries().get(shortKey);
         return entry != null ? entry : load(limit, shortKey, key);
+    }
+
+    /** The key's entry, if it has one that can be found without a digest. It too may be retired. */
+    public @Nullable E find(Limit limit, String key) {
+        return key.length() < DIGEST_LENGTH ? cacheOf(limit).entries().get(key) : null;
     }
 
     private static String shorten(String key) {

@@ -1,9 +1,9 @@
 package dev.ratelimit.core.internal.store;
 
-import dev.ratelimit.core.internal.support.VarHandles;
 import dev.ratelimit.core.internal.algorithm.CounterState;
 import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.support.VarHandles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;

@@ -63,20 +63,25 @@ public final class LocalStore implements Store {
 
     @Override
     public Outcome acquire(Limit limit, String key, long cost) {
-        return requireNonNull(acquireBefore(Long.MAX_VALUE, limit, key, cost));
+        return requireNonNull(acquireBefore(Long.MAX_VALUE, null, limit, key, cost));
+    }
+
+    /** Looks for the key's entry ahead of {@link #acquireBefore}. Any limit of the policy will do, and no entry is made. */
+    public @Nullable CounterEntry find(Limit limit, String key) {
+        return caches.find(limit, key);
     }
 
     /**
      * As {@link #acquire}, for a limit that holds only until a time. It spares the caller reading the clock, which costs as
      * much as deciding. Returns null, with nothing charged, if the time has come.
      */
-    public @Nullable Outcome acquireBefore(long end, Limit limit, String key, long cost) {
-        LocalEntry entry;
-        long now;
-        do {
+    public @Nullable Outcome acquireBefore(long end, @Nullable CounterEntry found, Limit limit, String key, long cost) {
+        LocalEntry entry = found != null ? (LocalEntry) found : caches.entry(limit, key);
+        long now = time.epochMicros(); // outside the lock, because reading the clock costs as much as deciding
+        while (!entry.lock()) {
             entry = caches.entry(limit, key);
-            now = time.epochMicros(); // outside the lock, because reading the clock costs as much as deciding
-        } while (!entry.lock());
+            now = time.epochMicros();
+        }
         try {
             return now < end
                     ? entry.withSlots(limit, key, entry.noted(entry.state.acquire(limit, now, cost, entry)))

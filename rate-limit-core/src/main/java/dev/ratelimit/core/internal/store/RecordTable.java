@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A hash table of short byte records, which takes little more memory than the records themselves. It is not thread-safe.
@@ -85,7 +84,9 @@ final class RecordTable {
         for (int start = 0, end = endOf(page); start < end; start += lengthAt(page, start)) {
             if (fingerprintOf(headerAt(page, start)) == fingerprint) {
                 int length = lengthAt(page, start);
-                body.clear().put(page, start + HEADER_BYTES, length - HEADER_BYTES).flip();
+                body.clear()
+                        .put(page, start + HEADER_BYTES, length - HEADER_BYTES)
+                        .flip();
                 System.arraycopy(page, start + length, page, start, end - start - length);
                 setEnd(page, end - length);
                 addToSize(-1);
@@ -127,7 +128,8 @@ final class RecordTable {
 
     /** Writes a page anew. The table as a whole must keep its number of records. */
     void setRows(int index, List<Row> rows) {
-        byte[] page = new byte[pageLengthFor(rows.stream().mapToInt(RecordTable::lengthOf).sum())];
+        byte[] page = new byte
+                [pageLengthFor(rows.stream().mapToInt(RecordTable::lengthOf).sum())];
         int end = 0;
         for (Row row : rows) {
             write(row, page, end);

@@ -2,6 +2,7 @@ package dev.ratelimit.core.internal.support;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+
 /** For atomic updates of a field, where an atomic object of its own would take too much memory. */
 public final class VarHandles {
 

@@ -19,14 +19,17 @@ import dev.ratelimit.core.EachRateAlgorithm;
 import dev.ratelimit.core.ManualTimeSource;
 import dev.ratelimit.core.Policies;
 import dev.ratelimit.core.Policy;
+import dev.ratelimit.core.Quota;
 import dev.ratelimit.core.Race;
 import dev.ratelimit.core.RateLimiter;
 import dev.ratelimit.core.RateLimiters;
+import dev.ratelimit.core.internal.support.KeyDigest;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
@@ -187,6 +190,48 @@ class MemoryTest {
 
         assertThat(admitted).containsOnly(5);
         assertThat(store.status().evictions()).isZero();
+    }
+
+    @Test
+    void clientsThatComeBackFitAsWellAsClientsThatComeOnce() {
+        RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 5));
+        int fit = 0;
+        while (store.status().evictions() == 0) {
+            limiter.tryAcquire("k" + fit++);
+        }
+        long forgotten = store.status().evictions();
+        limiters.resetAll();
+
+        for (int round = 0; round < 3; round++) {
+            flood(limiter, "k", fit * 99 / 100, 1);
+        }
+
+        assertThat(store.status().evictions()).isEqualTo(forgotten);
+    }
+
+    @Test
+    void anOverriddenClientIsCountedThroughCompactionAndAReset() {
+        RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 5));
+        limiter.override("k", Quota.of(8), ofDays(1));
+        assertThat(admitted(limiter, "k", 3)).isEqualTo(3);
+
+        flood(limiter, "other", 20_000, 1);
+        assertThat(admitted(limiter, "k", 10)).isEqualTo(5);
+
+        limiter.reset("k");
+        assertThat(admitted(limiter, "k", 10)).isEqualTo(8);
+    }
+
+    @Test
+    void aKeyThatIsTheDigestOfAnotherHasItsOwnCounter() {
+        RateLimiter limiter = limiter(yearly("p", TOKEN_BUCKET, 5));
+        String longKey = "k".repeat(100);
+        String digest = HexFormat.of().formatHex(KeyDigest.of(longKey));
+        limiter.tryAcquire(longKey);
+        limiter.override(digest, Quota.of(8), ofDays(1));
+
+        assertThat(admitted(limiter, digest, 10)).isEqualTo(8);
+        assertThat(admitted(limiter, longKey, 10)).isEqualTo(4);
     }
 
     @Test

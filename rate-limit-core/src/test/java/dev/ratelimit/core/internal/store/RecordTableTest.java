@@ -1,12 +1,14 @@
 package dev.ratelimit.core.internal.store;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class RecordTableTest {
 
     private final Random random = new Random(1);
@@ -17,7 +19,8 @@ class RecordTableTest {
 
     @Test
     void holdsWhatAMapWouldWhileItGrowsAndShrinks() {
-        long[] fingerprints = random.longs(2000, 0, 1L << RecordTable.FINGERPRINT_BITS).toArray();
+        long[] fingerprints =
+                random.longs(2000, 0, 1L << RecordTable.FINGERPRINT_BITS).toArray();
         for (int step = 0; step < 40_000; step++) {
             long fingerprint = fingerprints[random.nextInt(fingerprints.length)];
             assertThat(table.remove(fingerprint, buffer) ? buffer : null).isEqualTo(expected.remove(fingerprint));
