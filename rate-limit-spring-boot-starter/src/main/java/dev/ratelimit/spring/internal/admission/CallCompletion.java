@@ -8,7 +8,9 @@ import dev.ratelimit.spring.internal.rule.Ending;
 import dev.ratelimit.spring.internal.rule.Rule;
 import dev.ratelimit.spring.internal.support.Lists;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.IntStream;
@@ -30,6 +32,7 @@ public final class CallCompletion {
     private final long[] finalCosts;
     private final ReentrantLock lock = new ReentrantLock();
 
+    private Map<Decision, Decision> chargesOnTop = Map.of();
     private boolean methodRuns;
     private volatile boolean endsWithMethod;
     private volatile @Nullable Object result;
@@ -56,6 +59,14 @@ public final class CallCompletion {
     public void methodStarted(boolean isAllTheWork) {
         methodRuns = true;
         endsWithMethod = isAllTheWork;
+    }
+
+    /** Says that a decision covers only part of its estimate, and that another charge has the rest. */
+    public void chargedOnTop(Decision decision, Decision rest) {
+        update(() -> {
+            chargesOnTop = new HashMap<>(chargesOnTop);
+            chargesOnTop.put(decision, rest);
+        });
     }
 
     /** If the method was all the work, or has failed, expressions see its own exception and not the request's. */
@@ -191,10 +202,13 @@ public final class CallCompletion {
                 if (finalCosts[i] == OPEN) {
                     return;
                 }
-                // If a listener's estimate exceeded the capacity, the excess was charged separately.
-                long excess = Math.max(0, claims.get(i).cost() - decision.cost());
-                sum += Math.min(Math.max(0, finalCosts[i] - excess), Long.MAX_VALUE - sum);
+                sum += Math.min(finalCosts[i], Long.MAX_VALUE - sum);
             }
+        }
+        Decision onTop = chargesOnTop.get(decision);
+        if (onTop != null) {
+            onTop.settle(Math.max(0, sum - decision.cost()));
+            sum = Math.min(sum, decision.cost());
         }
         decision.settle(sum);
     }

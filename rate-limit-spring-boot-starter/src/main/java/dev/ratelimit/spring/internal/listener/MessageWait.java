@@ -5,6 +5,7 @@ import dev.ratelimit.core.Policy;
 import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.spring.internal.admission.Admission;
 import dev.ratelimit.spring.internal.admission.Admissions;
+import dev.ratelimit.spring.internal.admission.CallCompletion;
 import dev.ratelimit.spring.internal.admission.RuleClaim;
 import dev.ratelimit.spring.internal.admission.RuleClaims;
 import dev.ratelimit.spring.internal.admission.Step;
@@ -19,7 +20,7 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Has a message wait on its container's thread until it is admitted.
@@ -89,15 +90,26 @@ public final class MessageWait implements WaitStrategy {
             RuleClaim claim = wanted.get(i);
             long capacity = policies.get(i).capacity();
             rests[i] = capacity > 0 ? Math.max(0, claim.cost() - capacity) : 0;
-            capped.add(rests[i] > 0 ? claim.asking(claim.limiter().claim(claim.key(), capacity)) : claim);
+            capped.add(rests[i] > 0 ? cappedAt(capacity, claim) : claim);
         }
         return new Step.Decide(claims.instead(capped), admission -> {
             if (!admission.allowed()) {
                 return ifRefused.apply(admission);
             }
-            IntStream.range(0, rests.length).forEach(i -> charge(wanted.get(i), rests[i]));
+            CallCompletion completion = admission.completion();
+            for (int i = 0; i < rests.length; i++) {
+                Decision rest = charge(wanted.get(i), rests[i]);
+                if (rest != null && completion != null) {
+                    completion.chargedOnTop(admission.decisions().get(i), rest);
+                }
+            }
             return admission;
         });
+    }
+
+    private static RuleClaim cappedAt(long capacity, RuleClaim claim) {
+        long estimate = claim.cost() == ExpressionValues.NEVER_FITS ? capacity : claim.cost();
+        return new RuleClaim(claim.rule(), claim.limiter(), claim.key(), estimate, claim.limiter().claim(claim.key(), capacity));
     }
 
     private static Optional<Duration> retryAfter(Admission refused) {
@@ -130,16 +142,17 @@ public final class MessageWait implements WaitStrategy {
         return Admission.NONE;
     }
 
-    private static void charge(RuleClaim claim, long amount) {
+    private static @Nullable Decision charge(RuleClaim claim, long amount) {
         // A cost whose expression has failed is not a real cost.
         if (amount > 0
                 && claim.cost() != ExpressionValues.NEVER_FITS
                 && !claim.rule().holdsSlots()) {
             try {
-                claim.limiter().charge(claim.key(), amount);
+                return claim.limiter().charge(claim.key(), amount);
             } catch (RateLimiterUnavailableException ignored) {
                 // The message goes ahead either way.
             }
         }
+        return null;
     }
 }

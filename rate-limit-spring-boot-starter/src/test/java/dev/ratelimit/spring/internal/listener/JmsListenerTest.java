@@ -25,6 +25,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.context.annotation.Bean;
@@ -126,6 +127,23 @@ class JmsListenerTest {
             app.limiters().update(limiter.policy().toBuilder().limit(10).build());
             assertThat(delivery).succeedsWithin(ofSeconds(10));
             assertThat(limiter.peek(Keys.GLOBAL).resetAfter()).isEqualTo(ofMinutes(3));
+        }
+    }
+
+    static class Estimates {
+
+        @JmsListener(destination = "estimates")
+        @RateLimited(name = "estimates", limit = 10, period = "10m", key = "global", cost = "#estimate", actualCost = "#actual")
+        public void handle(String estimate, int actual) {}
+    }
+
+    @ParameterizedTest
+    @CsvSource({"25, 0", "25, 4", "25, 10", "25, 17", "25, 25", "25, 31", "no number, 4"})
+    void anEstimateAboveTheCapacityIsSettledWhole(String estimate, int actual) {
+        try (App app = App.with(Estimates.class).withoutWeb().start()) {
+            app.bean(Estimates.class).handle(estimate, actual);
+
+            assertThat(app.limiter("estimates").peek(Keys.GLOBAL).resetAfter()).isEqualTo(ofMinutes(actual));
         }
     }
 
