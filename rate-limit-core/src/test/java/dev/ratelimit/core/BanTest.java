@@ -69,6 +69,19 @@ class BanTest {
     }
 
     @Test
+    void aBannedClientIsToldToWaitForItsQuotaIfThatTakesLonger() {
+        admitted(api, "k", 4);
+
+        assertThat(api.blockedFor("k")).isEqualTo(ofSeconds(30));
+        assertThat(api.tryAcquire("k").retryAfter()).contains(ofDays(1));
+        assertThat(api.tryAcquireAsync("k").join().retryAfter()).contains(ofDays(1));
+        assertThat(api.tryAcquire("k", 2).retryAfter()).contains(ofSeconds(30));
+
+        api.override("k", Quota.of(5), ofHours(1));
+        assertThat(api.tryAcquire("k").retryAfter()).contains(ofSeconds(30));
+    }
+
+    @Test
     void aBanStartsAtTheLastRefusalAndIsNotProlonged() {
         admitted(api, "k", 3);
         time.advance(ofSeconds(59));
@@ -137,7 +150,7 @@ class BanTest {
         assertThat(Stream.of("banned", "blocked").map(key -> api.tryAcquire(key).allowed()))
                 .containsExactly(true, false);
         time.advance(ofSeconds(10));
-        assertThat(api.tryAcquire("banned").retryAfter()).contains(ofSeconds(20));
+        assertThat(api.blockedFor("banned")).isEqualTo(ofSeconds(20));
     }
 
     @Test

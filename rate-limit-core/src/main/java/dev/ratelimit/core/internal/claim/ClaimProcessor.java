@@ -100,7 +100,7 @@ public final class ClaimProcessor {
         if (!keyLimits.holds(known, now)) {
             return null;
         }
-        return known.isCounted() ? store.acquire(limit, key, cost) : known.outcomeWithoutCounter(now);
+        return known.isCounted() ? store.acquire(limit, key, cost) : known.outcomeWithoutCounter(now, limit, cost);
     }
 
     private Decision decisionOf(

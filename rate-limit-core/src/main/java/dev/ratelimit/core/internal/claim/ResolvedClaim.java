@@ -59,7 +59,7 @@ record ResolvedClaim(
         if (operation == Operation.CHARGE) {
             return ofCharge(claim, found, limit);
         }
-        Outcome known = found.outcomeWithoutCounter(now);
+        Outcome known = found.outcomeWithoutCounter(now, limit, claim.cost());
         boolean bannable = known == null && claim.waits() && found.isBannable();
         boolean provisional =
                 !found.isKnown() && applied.policy.source() != QuotaSource.OVERRIDE && found.refusedUntil() <= now;

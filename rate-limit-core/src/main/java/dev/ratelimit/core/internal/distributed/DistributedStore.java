@@ -235,6 +235,11 @@ public final class DistributedStore implements Store {
     }
 
     @Override
+    public long knownWait(CounterRequest request) {
+        return cached.leastWait(request);
+    }
+
+    @Override
     public String name() {
         return connection.name.id();
     }

@@ -1,6 +1,8 @@
 package dev.ratelimit.core.internal.quota;
 
+import dev.ratelimit.core.internal.algorithm.Limit;
 import dev.ratelimit.core.internal.algorithm.Outcome;
+import dev.ratelimit.core.internal.store.CounterRequest;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,14 +41,21 @@ public record KeyLimit(
     }
 
     /** The outcome if the key is unlimited, is blocked or has a limit of 0. Otherwise it is null. */
-    public @Nullable Outcome outcomeWithoutCounter(long now) {
+    public @Nullable Outcome outcomeWithoutCounter(long now, Limit limit, long cost) {
         if (applied.policy.limit() == 0) {
             return Outcome.refusal(now, Outcome.NEVER);
         }
         if (refusedUntil > now) {
-            return Outcome.refusal(now, refusedUntil - now);
+            return Outcome.refusal(now, Math.max(refusedUntil - now, waitForQuota(limit, cost)));
         }
         return applied.policy.unlimited() ? Outcome.UNLIMITED : null;
+    }
+
+    /** A ban can end long before the quota that led to it is back. */
+    private long waitForQuota(Limit limit, long cost) {
+        return applied.policy.ban().isPresent() && isKnown && applied.counts() && cost <= limit.capacity()
+                ? applied.store.knownWait(new CounterRequest(limit, key, cost))
+                : 0;
     }
 
     /** Whether a refusal is the client's own doing, and so counts toward a ban. */

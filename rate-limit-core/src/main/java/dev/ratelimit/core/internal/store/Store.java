@@ -52,6 +52,11 @@ public interface Store extends AutoCloseable {
     /** As a peek, but from what this process knows. It is {@link Outcome#UNLIMITED} if that is nothing, or is out of date. */
     Outcome lastKnown(CounterRequest request);
 
+    /** The microseconds that a request has to wait at least, by the last usage that this process has seen, however old. */
+    default long knownWait(CounterRequest request) {
+        return lastKnown(request).retryAfter();
+    }
+
     /** Runs an operation in the backend, with no cached counter and no fallback. The future fails if it cannot be reached. */
     default CompletableFuture<Outcome> executeExactly(Operation operation, CounterRequest request) {
         return execute(operation, List.of(request)).thenApply(outcomes -> outcomes.get(0));

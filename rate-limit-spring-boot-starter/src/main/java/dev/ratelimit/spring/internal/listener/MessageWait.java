@@ -109,7 +109,12 @@ public final class MessageWait implements WaitStrategy {
 
     private static RuleClaim cappedAt(long capacity, RuleClaim claim) {
         long estimate = claim.cost() == ExpressionValues.NEVER_FITS ? capacity : claim.cost();
-        return new RuleClaim(claim.rule(), claim.limiter(), claim.key(), estimate, claim.limiter().claim(claim.key(), capacity));
+        return new RuleClaim(
+                claim.rule(),
+                claim.limiter(),
+                claim.key(),
+                estimate,
+                claim.limiter().claim(claim.key(), capacity));
     }
 
     private static Optional<Duration> retryAfter(Admission refused) {

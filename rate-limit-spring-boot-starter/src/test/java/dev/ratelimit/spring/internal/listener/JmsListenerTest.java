@@ -133,7 +133,13 @@ class JmsListenerTest {
     static class Estimates {
 
         @JmsListener(destination = "estimates")
-        @RateLimited(name = "estimates", limit = 10, period = "10m", key = "global", cost = "#estimate", actualCost = "#actual")
+        @RateLimited(
+                name = "estimates",
+                limit = 10,
+                period = "10m",
+                key = "global",
+                cost = "#estimate",
+                actualCost = "#actual")
         public void handle(String estimate, int actual) {}
     }
 

@@ -112,13 +112,23 @@ public final class CachedCounter extends CounterEntry {
 
     /** Whether the backend has just refused a request under this limit, and would still refuse this one. */
     boolean remembersRefusal(Limit limit, long now, long cost) {
-        // Only a log has an exactUntil. The backend sends just enough of a log to answer the cost that was asked for.
-        boolean isExact = exactUntil == 0 || (now < exactUntil && cost == refusedCost);
         return Objects.equals(refusedUnder, limit)
-                && isExact
+                && isExactFor(now, cost)
                 && isFresh(now)
                 && unacknowledged() == 0
                 && !state.fits(limit, now, cost);
+    }
+
+    /** The wait that the last state from the backend shows, or 0 if there is none to go by. */
+    long leastWait(Limit limit, long now, long cost) {
+        return wasUpdated() && isExactFor(now, cost)
+                ? state.leastWait(limit, now, cost, share == null ? 0 : share.copies)
+                : 0;
+    }
+
+    /** Only a log has an {@code exactUntil}. The backend sends just enough of a log to answer the cost that was asked for. */
+    private boolean isExactFor(long now, long cost) {
+        return exactUntil == 0 || (now < exactUntil && cost == refusedCost);
     }
 
     /** The share in the present outage. If it is a new one, the client's usage counts as known if it was seen since then. */

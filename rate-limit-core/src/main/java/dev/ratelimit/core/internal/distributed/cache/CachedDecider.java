@@ -110,6 +110,16 @@ public final class CachedDecider {
         });
     }
 
+    /** In microseconds, by the cached counter, however old that is. */
+    public long leastWait(CounterRequest request) {
+        CachedCounter counter = caches.lock(request.limit(), request.key());
+        try {
+            return counter.leastWait(request.limit(), connection.now(counter.key), request.cost());
+        } finally {
+            caches.unlock(counter);
+        }
+    }
+
     /** Returns null while the backend lacks some of this instance's usage. */
     public @Nullable Outcome peekIfWrittenBack(CounterRequest request) {
         CachedCounter counter = caches.lock(request.limit(), request.key());
