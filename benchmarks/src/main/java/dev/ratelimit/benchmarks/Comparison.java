@@ -63,6 +63,11 @@ public final class Comparison {
         parts.put("grpc", SpringComparison::grpc);
         parts.put("mcp", ToolComparison::run);
         parts.put("graphql", GraphQlComparison::queries);
+        parts.put("listener", CallComparison::listener);
+        parts.put("outbound", CallComparison::outbound);
+        parts.put("status", LookupComparison::status);
+        parts.put("sql-records", LookupComparison::usage);
+        parts.put("startup", StartupComparison::run);
         parts.put("redis-features", RedisComparison::features);
         parts.put("algorithms", LocalComparison::algorithms);
         parts.put("algorithm-scripts", ScriptComparison::otherAlgorithms);

@@ -56,12 +56,12 @@ final class SpringComparison {
                 CLIENTS, (name, keys) -> Load.inProcess(GrpcContenders.unary(name, keys), keys));
     }
 
-    private interface SizedLoad extends Serializable {
+    interface SizedLoad extends Serializable {
         Load create(String contender, int size) throws Exception;
     }
 
     /** Measures the usual size and ten times that, side by side. */
-    private static void grow(String title, int size, SizedLoad load) throws IOException {
+    static void grow(String title, int size, SizedLoad load) throws IOException {
         String tenfold = "ours, at ten times that";
         try (Contest contest = new Contest(new Schedule(1, 3, 3, 0.25, 4))) {
             contest.measure(

@@ -80,13 +80,17 @@ final class SqlContenders {
     }
 
     private Contender ours(Policy.Builder policy) {
+        ConfigurableApplicationContext context = start(policy);
+        return Contender.of(context.getBean(RateLimiters.class), context);
+    }
+
+    ConfigurableApplicationContext start(Policy.Builder policy) {
         ConfigurableApplicationContext context = new SpringApplicationBuilder(SqlApplication.class)
                 .web(WebApplicationType.NONE)
                 .properties(SqlApplication.properties(url, prefix).toArray(String[]::new))
                 .run();
-        RateLimiters limiters = context.getBean(RateLimiters.class);
-        limiters.update(policy.build());
-        return Contender.of(limiters, context);
+        context.getBean(RateLimiters.class).update(policy.build());
+        return context;
     }
 
     private Contender bucket4j(String name, int connections) {

@@ -35,17 +35,12 @@ final class ToolComparison {
     private ToolComparison() {}
 
     static void run() throws IOException {
-        try (Contest contest = new Contest(new Schedule(1, 3, 3, 0.25, 4))) {
-            contest.measure(
-                            "MCP tool call, 10,000 clients",
-                            List.of(NONE, OURS),
-                            name -> Load.inProcess(contender(name.equals(OURS)), CLIENTS))
-                    .added(Metric.TIME, OURS, NONE)
-                    .added(Metric.BYTES, OURS, NONE);
-        }
+        SpringComparison.grow(
+                "MCP tool call, %,d clients",
+                CLIENTS, (name, keys) -> Load.inProcess(contender(!name.equals(NONE), keys), keys));
     }
 
-    private static Contender contender(boolean limited) {
+    private static Contender contender(boolean limited, int keys) {
         MockServletContext servletContext = new MockServletContext();
         AnnotationConfigWebApplicationContext context = new AnnotationConfigWebApplicationContext();
         context.setServletContext(servletContext);
@@ -53,7 +48,7 @@ final class ToolComparison {
             context.getEnvironment()
                     .merge(new MockEnvironment()
                             .withProperty("rate-limit.policies.tools.tools", "*")
-                            .withProperty("rate-limit.policies.tools.limit", "" + Contender.limitFor(CLIENTS))
+                            .withProperty("rate-limit.policies.tools.limit", "" + Contender.limitFor(keys))
                             .withProperty("rate-limit.policies.tools.period", "365d"));
         }
         context.register(Transport.class, RateLimitAutoConfiguration.class);
@@ -72,11 +67,7 @@ final class ToolComparison {
                                     .block());
                     return response.result() instanceof CallToolResult result && !result.isError();
                 },
-                () -> {
-                    long counters = context.getBean(RateLimiters.class).status().keys();
-                    Assert.state(!limited || counters >= CLIENTS, "There are too few counters");
-                    context.close();
-                });
+                SpringContenders.expecting(limited ? keys : 0, context));
     }
 
     static final class Transport implements McpStatelessServerTransport {
