@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.client;
 
+import dev.ratelimit.spring.internal.support.Lists;
 import dev.ratelimit.spring.internal.admission.RuleClaims;
 import dev.ratelimit.spring.internal.rule.Rule;
 import java.net.URI;
@@ -21,18 +22,13 @@ public final class OutboundLimiter {
         Host called = Host.of(uri);
         return called == null
                 ? List.of()
-                : rules.get().stream()
-                        .filter(rule -> rule.hosts().stream().anyMatch(host -> host.matches(called)))
-                        .map(HostRule::rule)
-                        .toList();
+                : Lists.map(Lists.filter(rules.get(), rule -> rule.covers(called)), HostRule::rule);
     }
 
     OutboundCall callOf(RuleClaims claims, OutboundView view, URI uri) {
-        List<Upstream> upstreams = claims.each().stream()
-                .filter(claim -> !claim.limiter().policy().shadow())
-                .map(claim -> new Upstream(
-                        claim, uri, maxPauseOf(claim.rule().policy().name()), known))
-                .toList();
+        List<Upstream> upstreams = Lists.map(
+                Lists.filter(claims.each(), claim -> !claim.limiter().policy().shadow()),
+                claim -> new Upstream(claim, uri, maxPauseOf(claim.rule().policy().name()), known));
         return new OutboundCall(new PauseWait(claims, upstreams), view, upstreams);
     }
 
@@ -46,5 +42,10 @@ public final class OutboundLimiter {
     }
 
     /** A rule with the hosts that it applies to, and the longest pause that they can ask for. */
-    public record HostRule(List<Host> hosts, Duration maxPause, Rule rule) {}
+    public record HostRule(List<Host> hosts, Duration maxPause, Rule rule) {
+
+        boolean covers(Host called) {
+            return Lists.any(hosts, host -> host.matches(called));
+        }
+    }
 }

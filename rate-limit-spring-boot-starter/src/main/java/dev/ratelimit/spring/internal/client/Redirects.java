@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.client;
 
+import dev.ratelimit.spring.internal.support.Lists;
 import dev.ratelimit.spring.internal.support.PrivateFields;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
@@ -40,15 +41,14 @@ final class Redirects {
     /** The field in which Spring keeps a library's object, and the public getters from there to the address that answered. */
     private record Source(Field field, List<Method> getters) {
 
-        @Nullable
-        Object addressIn(Object exchange) {
+        boolean leftHost(URI called, Object exchange) {
             Object value = field.getDeclaringClass().isInstance(exchange) ? PrivateFields.read(field, exchange) : null;
             for (Method getter : getters) {
                 value = getter.getDeclaringClass().isInstance(value)
                         ? ReflectionUtils.invokeMethod(getter, value)
                         : null;
             }
-            return value;
+            return value != null && Host.differs(called, value.toString());
         }
     }
 
@@ -67,9 +67,7 @@ final class Redirects {
     }
 
     boolean leftHost(URI called, ClientHttpRequest request, ClientHttpResponse response) {
-        return sources.stream()
-                .flatMap(source -> Stream.of(request, response).map(source::addressIn))
-                .anyMatch(address -> address != null && Host.differs(called, address.toString()));
+        return Lists.any(sources, source -> source.leftHost(called, request) || source.leftHost(called, response));
     }
 
     void registerHints(ReflectionHints hints) {

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.client;
 
+import java.util.regex.Matcher;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -29,7 +30,7 @@ import org.springframework.http.HttpHeaders;
 final class Upstream {
 
     /** A route is a path up to its first segment that is neither "api" nor a version. */
-    private static final Pattern ROUTE = Pattern.compile("^/?((?:(?:api|v?\\d[\\d.]*)/){0,3}[^/]*).*");
+    private static final Pattern ROUTE = Pattern.compile("/?((?:(?:api|v?\\d[\\d.]*)/){0,3}[^/]*)");
 
     private final RuleClaim claim;
     private final RateLimiter limiter;
@@ -49,8 +50,9 @@ final class Upstream {
         String key = claim.key();
         this.known = known;
         this.maxPause = maxPause;
-        Host host = requireNonNull(Host.of(uri));
-        route = host + ROUTE.matcher(requireNonNullElse(uri.getRawPath(), "")).replaceFirst("/$1");
+        String host = requireNonNull(Host.of(uri)).toString();
+        Matcher path = ROUTE.matcher(requireNonNullElse(uri.getRawPath(), ""));
+        route = host + "/" + (path.lookingAt() ? path.group(1) : "");
         hostKey = key + " at " + host;
         routeKey = key + " at " + route;
         traffic = known.traffic(limiter, hostKey);

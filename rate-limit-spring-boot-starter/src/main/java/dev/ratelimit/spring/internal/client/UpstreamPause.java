@@ -36,9 +36,6 @@ final class UpstreamPause {
     private static final Pattern DURATION = Pattern.compile("(?:" + DURATION_PART + "){1,4}");
     private static final Map<String, Double> UNIT_SECONDS = Map.of("ms", 0.001, "s", 1.0, "m", 60.0, "h", 3600.0);
 
-    /** Such as x-rate-limit-reset, x-ratelimit-reset-tokens or anthropic-ratelimit-tokens-reset. */
-    private static final Pattern RESET_HEADER = Pattern.compile("limit(-.+)?-reset(-|$)");
-
     private static final Pattern RESOURCE_NAME = Pattern.compile("[\\w.:-]{1,64}");
 
     /** A quoted name could hold anything, such as a comma. */
@@ -103,10 +100,12 @@ final class UpstreamPause {
     }
 
     private Optional<Double> ietfReset(int othersRunning) {
-        String items = QUOTED.matcher(String.join(",", Headers.values(headers, "RateLimit")))
-                .replaceAll("");
+        String items = Headers.joined(headers, "RateLimit");
+        if (items == null) {
+            return Optional.empty();
+        }
         return NEXT_ITEM
-                .splitAsStream(items)
+                .splitAsStream(QUOTED.matcher(items).replaceAll(""))
                 .filter(item -> isUsedUp(parameter(REMAINING, item), othersRunning))
                 .flatMap(item -> parameter(RESET, item).stream())
                 .max(Double::compare);
@@ -114,13 +113,19 @@ final class UpstreamPause {
 
     /** Each reset header has a count of a like name. Where a reset comes in two forms, the one that needs no clock is used. */
     private Optional<Double> latestReset(int othersRunning) {
-        return headers.headerSet().stream()
-                .map(header -> header.getKey().toLowerCase(Locale.ROOT))
-                .filter(RESET_HEADER.asPredicate())
+        return headers.toSingleValueMap().keySet().stream()
+                .map(name -> name.toLowerCase(Locale.ROOT))
+                .filter(UpstreamPause::isReset)
+                .filter(name -> isUsedUp(name.replace("-reset-after", "-reset").replace("-reset", "-remaining"), othersRunning))
                 .filter(name -> headers.getFirst(name + "-after") == null)
-                .filter(name -> isUsedUp(name.replaceFirst("-reset(-after)?", "-remaining"), othersRunning))
                 .flatMap(name -> reset(name).stream())
                 .max(Double::compare);
+    }
+
+    /** Such as x-rate-limit-reset, x-ratelimit-reset-tokens or anthropic-ratelimit-tokens-reset. Every header is asked. */
+    private static boolean isReset(String name) {
+        int limit = name.indexOf("limit-");
+        return limit >= 0 && (name.endsWith("-reset") || name.indexOf("-reset-", limit) >= 0);
     }
 
     private Optional<Double> reset(String name) {

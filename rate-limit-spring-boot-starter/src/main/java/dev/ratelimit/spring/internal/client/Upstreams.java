@@ -28,7 +28,7 @@ final class Upstreams {
     /** The resource that the last response from a route named. */
     @Nullable
     String resourceOf(String route) {
-        return resources.getIfPresent(HashedKey.of(route));
+        return resources.asMap().isEmpty() ? null : resources.getIfPresent(HashedKey.of(route));
     }
 
     void learnResource(String route, String resource) {
