@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.method;
 
+import java.util.regex.Pattern;
 import dev.ratelimit.spring.internal.support.LazyValue;
 import java.lang.reflect.Method;
 import java.util.List;
@@ -26,6 +27,8 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
     /** After method security, whose advisors end at 600, and before transactions and caching, which come last. */
     private static final int ORDER = 1000;
 
+    private static final Pattern MOCK_SUPPORT = Pattern.compile("(?i)org\\.springframework\\..*(beanoverride|mockito).*");
+
     private final ConfigurableListableBeanFactory beans;
     private final boolean classProxies;
     private final Supplier<MethodRules> methodRules;
@@ -44,8 +47,7 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
     /** Creates the rules of every bean, even a lazy one, so that a wrong annotation stops the start. */
     public void checkAllBeans() {
         // A test's mock needs no proxy, but cannot be told from a bean that has missed its proxy.
-        boolean hasMocks = Stream.of(beans.getSingletonNames())
-                .anyMatch(name -> name.matches("(?i)org\\.springframework\\..*(beanoverride|mockito).*"));
+        boolean hasMocks = Stream.of(beans.getSingletonNames()).anyMatch(MOCK_SUPPORT.asMatchPredicate());
         for (String name : beans.getBeanNamesForType(Object.class, true, false)) {
             Object singleton = beans.getSingleton(name);
             if (singleton == null) {
