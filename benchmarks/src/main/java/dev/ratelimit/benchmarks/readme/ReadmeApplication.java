@@ -9,7 +9,6 @@ import org.springframework.web.bind.annotation.RestController;
 @SpringBootApplication
 public class ReadmeApplication {
 
-
     @RestController
     static class Greetings {
 

@@ -4,10 +4,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.core.internal.support.IpAddress;
 import dev.ratelimit.core.internal.support.IpRange;
+import dev.ratelimit.spring.internal.support.Lists;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
@@ -107,12 +109,11 @@ public final class ClientAddresses {
             @Nullable IpAddress peer,
             @Nullable String serversHeader,
             UnaryOperator<String> headers) {
-        return Stream.concat(forwardedHeaders.stream(), Stream.ofNullable(serversHeader))
-                .anyMatch(name -> {
-                    String value = headers.apply(name);
-                    return !value.isEmpty()
-                            && (Objects.equals(found, peer) || ProxyChain.namesAsProxy(name, value, found));
-                });
+        Predicate<String> showsProxy = name -> {
+            String value = headers.apply(name);
+            return !value.isEmpty() && (Objects.equals(found, peer) || ProxyChain.namesAsProxy(name, value, found));
+        };
+        return Lists.any(forwardedHeaders, showsProxy) || (serversHeader != null && showsProxy.test(serversHeader));
     }
 
     /** The header that shows that a request has come through a proxy. */

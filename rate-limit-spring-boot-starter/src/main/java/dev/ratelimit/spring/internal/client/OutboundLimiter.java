@@ -1,8 +1,8 @@
 package dev.ratelimit.spring.internal.client;
 
-import dev.ratelimit.spring.internal.support.Lists;
 import dev.ratelimit.spring.internal.admission.RuleClaims;
 import dev.ratelimit.spring.internal.rule.Rule;
+import dev.ratelimit.spring.internal.support.Lists;
 import java.net.URI;
 import java.time.Duration;
 import java.util.List;
@@ -28,7 +28,8 @@ public final class OutboundLimiter {
     OutboundCall callOf(RuleClaims claims, OutboundView view, URI uri) {
         List<Upstream> upstreams = Lists.map(
                 Lists.filter(claims.each(), claim -> !claim.limiter().policy().shadow()),
-                claim -> new Upstream(claim, uri, maxPauseOf(claim.rule().policy().name()), known));
+                claim -> new Upstream(
+                        claim, uri, maxPauseOf(claim.rule().policy().name()), known));
         return new OutboundCall(new PauseWait(claims, upstreams), view, upstreams);
     }
 

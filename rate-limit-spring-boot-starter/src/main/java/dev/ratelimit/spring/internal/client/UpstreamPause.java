@@ -116,7 +116,8 @@ final class UpstreamPause {
         return headers.toSingleValueMap().keySet().stream()
                 .map(name -> name.toLowerCase(Locale.ROOT))
                 .filter(UpstreamPause::isReset)
-                .filter(name -> isUsedUp(name.replace("-reset-after", "-reset").replace("-reset", "-remaining"), othersRunning))
+                .filter(name ->
+                        isUsedUp(name.replace("-reset-after", "-reset").replace("-reset", "-remaining"), othersRunning))
                 .filter(name -> headers.getFirst(name + "-after") == null)
                 .flatMap(name -> reset(name).stream())
                 .max(Double::compare);

@@ -4,6 +4,7 @@ import dev.ratelimit.core.internal.support.LogThrottle;
 import dev.ratelimit.spring.internal.caller.UnreadableRequestException;
 import java.time.Duration;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.expression.spel.SpelEvaluationException;
 import org.springframework.expression.spel.SpelNode;
 import org.springframework.expression.spel.ast.MethodReference;
+import org.springframework.expression.spel.ast.PropertyOrFieldReference;
 import org.springframework.expression.spel.ast.StringLiteral;
 import org.springframework.expression.spel.standard.SpelExpression;
 import org.springframework.expression.spel.support.StandardEvaluationContext;
@@ -34,7 +36,7 @@ public final class RuleExpression {
     private final SpelExpression expression;
     private final StandardEvaluationContext shared;
     private final Set<Input> inputs;
-    private final @Nullable Function<ExpressionRoot, @Nullable Object> direct;
+    private final @Nullable BiFunction<ExpressionRoot, String, @Nullable Object> direct;
     private final LogThrottle failures = new LogThrottle(Duration.ofMinutes(5));
 
     RuleExpression(String location, SpelExpression expression, StandardEvaluationContext shared, Set<Input> inputs) {
@@ -42,19 +44,23 @@ public final class RuleExpression {
         this.expression = expression;
         this.shared = shared;
         this.inputs = inputs;
-        direct = directCall(expression.getAST());
+        direct = directCall(expression.getAST(), inputs);
     }
 
-    /** Most keys are a single call such as {@code header('X-Api-Key')}, which SpEL would make by reflection. */
-    private static @Nullable Function<ExpressionRoot, @Nullable Object> directCall(SpelNode tree) {
+    /** Most expressions are one call or name, such as {@code header('X-Api-Key')} or {@code complexity}, and need no SpEL. */
+    private static @Nullable BiFunction<ExpressionRoot, String, @Nullable Object> directCall(
+            SpelNode tree, Set<Input> inputs) {
+        if (tree instanceof PropertyOrFieldReference property && inputs.contains(Input.KIND_NAME)) {
+            return (root, policy) -> root.variable(policy, property.getName());
+        }
         if (!(tree instanceof MethodReference method && tree.getChild(0) instanceof StringLiteral literal)) {
             return null;
         }
         String name = String.valueOf(literal.getLiteralValue().getValue());
         return switch (method.getName()) {
-            case "header" -> root -> root.header(name);
-            case "param" -> root -> root.param(name);
-            case "attribute" -> root -> root.attribute(name);
+            case "header" -> (root, policy) -> root.header(name);
+            case "param" -> (root, policy) -> root.param(name);
+            case "attribute" -> (root, policy) -> root.attribute(name);
             default -> null;
         };
     }
@@ -79,7 +85,7 @@ public final class RuleExpression {
 
         try {
             return conversion.apply(
-                    root.valueOf(this, () -> direct != null ? direct.apply(root) : interpret(root, policy)));
+                    root.valueOf(this, () -> direct != null ? direct.apply(root, policy) : interpret(root, policy)));
         } catch (AwaitedValues.Pending pending) {
             throw pending;
         } catch (RuntimeException e) {

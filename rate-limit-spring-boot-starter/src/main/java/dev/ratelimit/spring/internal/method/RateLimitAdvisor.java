@@ -1,12 +1,12 @@
 package dev.ratelimit.spring.internal.method;
 
-import java.util.regex.Pattern;
 import dev.ratelimit.spring.internal.support.LazyValue;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.aopalliance.aop.Advice;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -27,7 +27,8 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
     /** After method security, whose advisors end at 600, and before transactions and caching, which come last. */
     private static final int ORDER = 1000;
 
-    private static final Pattern MOCK_SUPPORT = Pattern.compile("(?i)org\\.springframework\\..*(beanoverride|mockito).*");
+    private static final Pattern MOCK_SUPPORT =
+            Pattern.compile("(?i)org\\.springframework\\..*(beanoverride|mockito).*");
 
     private final ConfigurableListableBeanFactory beans;
     private final boolean classProxies;
