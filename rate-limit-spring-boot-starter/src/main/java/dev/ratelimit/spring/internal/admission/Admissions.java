@@ -1,5 +1,7 @@
 package dev.ratelimit.spring.internal.admission;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.ratelimit.core.Decision;
 import dev.ratelimit.core.RateLimiterUnavailableException;
 import dev.ratelimit.core.RateLimiters;
@@ -105,18 +107,35 @@ public final class Admissions {
 
     /** Takes a call's steps on this thread until one has to wait, and the rest on the executor. Cancelling the future refunds the call. */
     public CompletableFuture<Admission> admitAsync(WaitStrategy strategy, Executor executor) {
-        return admitAsync(strategy, executor, false);
+        return takeSteps(strategy, claims -> ask(claims, executor, false), executor);
     }
 
     /** The same for a call that waits only for its own delay. If this thread blocks for the store, only a delay moves the call. */
     public CompletableFuture<Admission> admitAsync(RuleClaims claims, Executor executor, boolean blocksForStore) {
-        return admitAsync(new WithinMaxWait(claims, null), executor, blocksForStore);
+        return admitAsync(claims, null, executor, blocksForStore);
     }
 
-    CompletableFuture<Admission> admitAsync(WaitStrategy strategy, Executor executor, boolean blocksForStore) {
-        Function<RuleClaims, CompletableFuture<List<Decision>>> store = claims -> blocksForStore
+    CompletableFuture<Admission> admitAsync(
+            RuleClaims claims, @Nullable RequestView cancelledByDisconnect, Executor executor, boolean blocksForStore) {
+        WaitStrategy strategy = new WithinMaxWait(claims, cancelledByDisconnect);
+        if (claims.isEmpty() || claims.mayWait()) {
+            return takeSteps(strategy, asked -> ask(asked, executor, blocksForStore), executor);
+        }
+        // As above, most calls need no steps. They do only if the store's answer is still to come, or is a failure.
+        CompletableFuture<List<Decision>> answer = ask(claims, executor, blocksForStore);
+        return answer.isDone() && !answer.isCompletedExceptionally()
+                ? completedFuture(running.track(claims.admissionBy(answer.join())))
+                : takeSteps(strategy, asked -> answer, executor);
+    }
+
+    private CompletableFuture<List<Decision>> ask(RuleClaims claims, Executor executor, boolean blocksForStore) {
+        return blocksForStore
                 ? Futures.of(() -> limiters.tryAcquireAll(claims.toCharge()))
                 : limiters.tryAcquireAllAsync(claims.toCharge(), executor);
+    }
+
+    private CompletableFuture<Admission> takeSteps(
+            WaitStrategy strategy, Function<RuleClaims, CompletableFuture<List<Decision>>> store, Executor executor) {
         return new AsyncSteps(strategy, store, new WaitPermit(permits.onTimers()), executor, running).start();
     }
 }

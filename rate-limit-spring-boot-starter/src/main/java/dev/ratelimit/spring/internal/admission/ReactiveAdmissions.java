@@ -8,6 +8,7 @@ import dev.ratelimit.spring.internal.expression.Variables;
 import dev.ratelimit.spring.internal.rule.Rule;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -43,12 +44,13 @@ public final class ReactiveAdmissions {
         return evaluate(
                 rootOf(caller, variables, context),
                 root -> admissions.evaluate(rules, root),
-                claims -> admit(new WithinMaxWait(claims, caller.request()), caller.onRequestThread(), decided));
+                claims -> pass(
+                        admissions.admitAsync(claims, caller.request(), resumer(), caller.onRequestThread()), decided));
     }
 
     /** The same for a call with a strategy of its own. It starts at once, so call it at subscription. */
     public Mono<Void> admit(WaitStrategy strategy, Consumer<Admission> decided) {
-        return admit(strategy, false, decided);
+        return pass(admissions.admitAsync(strategy, resumer()), decided);
     }
 
     public Mono<RuleClaims> evaluate(List<Rule> rules, Caller caller, Variables variables) {
@@ -76,10 +78,13 @@ public final class ReactiveAdmissions {
         return next.apply(value);
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // an admission that failed has charged nothing
-    private Mono<Void> admit(WaitStrategy strategy, boolean blocksForStore, Consumer<Admission> decided) {
+    private static Executor resumer() {
         Scheduler resume = Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic();
-        CompletableFuture<Admission> admitted = admissions.admitAsync(strategy, resume::schedule, blocksForStore);
+        return resume::schedule;
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // an admission that failed has charged nothing
+    private static Mono<Void> pass(CompletableFuture<Admission> admitted, Consumer<Admission> decided) {
         if (admitted.isDone()) {
             decided.accept(Futures.await(admitted));
             return Mono.empty();
