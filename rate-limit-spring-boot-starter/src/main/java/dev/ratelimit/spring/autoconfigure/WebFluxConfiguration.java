@@ -114,7 +114,7 @@ final class WebFluxConfiguration {
             ReactiveAdmissions admissions,
             ReactiveRefusalWriter refusals,
             ApplicationContext application) {
-        ReactiveShedding shedding = new ReactiveShedding(guards, callers, admissions);
+        ReactiveShedding shedding = new ReactiveShedding(guards, admissions);
         return (stage, order) ->
                 new RateLimitWebFilter(stage, order, routes, shedding, callers, admissions, refusals, application);
     }

@@ -1,45 +1,59 @@
 package dev.ratelimit.spring.internal.http;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ratelimit.core.internal.shedding.Place;
-import dev.ratelimit.spring.internal.support.Lists;
-import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** The places that one request has taken in load shedders. Only the first end of each counts. */
-public record Places(List<Taken> all) {
+/** The places that one request has taken in load shedders, as an immutable chain. Only the first end of each place counts. */
+public final class Places {
 
-    static final Places NONE = new Places(List.of());
+    static final Places NONE = new Places("", null, null);
+
+    private final String entry;
+    private final @Nullable Place last;
+    private final @Nullable Places earlier;
+
+    private Places(String entry, @Nullable Place last, @Nullable Places earlier) {
+        this.entry = entry;
+        this.last = last;
+        this.earlier = earlier;
+    }
 
     Places with(String entry, Place place) {
-        return new Places(Lists.concat(all, List.of(new Taken(entry, place))));
+        return new Places(entry, place, this);
     }
 
     public boolean isEmpty() {
-        return all.isEmpty();
+        return last == null;
     }
 
     /** Whether an entry has let the request in, even if it has given that place up since. */
-    public boolean admittedBy(String entry) {
-        return !isEmpty()
-                && Lists.any(
-                        all,
-                        taken -> taken.entry.equals(entry)
-                                && taken.place.admitted().getNow(false));
+    public boolean admittedBy(String name) {
+        return last != null
+                && ((entry.equals(name) && last.admitted().getNow(false))
+                        || requireNonNull(earlier).admittedBy(name));
     }
 
     /** The request has done its work, or has started a stream. */
     public void finish() {
-        all.forEach(taken -> taken.place.finish());
+        forEach(Place::finish);
     }
 
     /** The request is refused, delayed or cancelled. */
     public void leave() {
-        all.forEach(taken -> taken.place.leave());
+        forEach(Place::leave);
     }
 
     /** The request goes on without one of the server's threads. */
     public void detach() {
-        all.forEach(taken -> taken.place.detach());
+        forEach(Place::detach);
     }
 
-    record Taken(String entry, Place place) {}
+    private void forEach(Consumer<Place> action) {
+        for (Places places = this; places.last != null; places = requireNonNull(places.earlier)) {
+            action.accept(places.last);
+        }
+    }
 }

@@ -4,6 +4,9 @@ import dev.ratelimit.spring.internal.admission.ReactiveAdmissions;
 import dev.ratelimit.spring.internal.caller.ReactiveCallers;
 import dev.ratelimit.spring.internal.route.PathRoutes;
 import dev.ratelimit.spring.internal.route.Stage;
+import dev.ratelimit.spring.internal.shedding.SheddingRoutes;
+import java.util.List;
+import java.util.function.Supplier;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
 import org.springframework.web.server.ServerWebExchange;
@@ -35,18 +38,30 @@ public record RateLimitWebFilter(
 
     private Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain, ContextView context) {
         ExchangeView view = ExchangeView.following(exchange, context);
-        return shedding.guard(stage, exchange, view, context, placed -> limit(placed, chain, view, context));
+        List<SheddingRoutes.Guard> guards = shedding.routes().match(stage, view);
+        PathRoutes.Match match = routes.match(stage, view);
+        if (guards.isEmpty() && match == null) {
+            return chain.filter(exchange);
+        }
+        Mono<Void> admitted = callers.with(
+                view,
+                caller -> then(
+                        shedding.enter(guards, view, caller, context),
+                        () -> match == null
+                                ? Mono.empty()
+                                : admissions.admit(match.rules(), caller, match, context, view::accept)));
+        return then(
+                admitted,
+                () -> chain.filter(
+                        guards.isEmpty()
+                                ? exchange
+                                : StreamWatcher.wrap(
+                                        exchange, view.state().completion().places())));
     }
 
     /** Most requests wait for nothing, and then need no operators, which would cost more than deciding. */
-    private Mono<Void> limit(ServerWebExchange exchange, WebFilterChain chain, ExchangeView view, ContextView context) {
-        PathRoutes.Match match = routes.match(stage, view);
-        Mono<Void> admitted = match == null
-                ? Mono.empty()
-                : callers.with(view, caller -> admissions.admit(match.rules(), caller, match, context, view::accept));
-        return ReactiveCallers.isEmpty(admitted)
-                ? chain.filter(exchange)
-                : admitted.then(Mono.defer(() -> chain.filter(exchange)));
+    private static Mono<Void> then(Mono<Void> first, Supplier<Mono<Void>> next) {
+        return ReactiveCallers.isEmpty(first) ? next.get() : first.then(Mono.defer(next));
     }
 
     private Mono<Void> answer(ServerWebExchange exchange, Throwable thrown) {

@@ -10,6 +10,7 @@ import jakarta.servlet.AsyncContext;
 import jakarta.servlet.RequestDispatcher;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
+import java.util.List;
 
 /** Finds the load shedders and the policies of one stage whose paths match a request, and enforces them. */
 public record PathLimiter(
@@ -21,7 +22,9 @@ public record PathLimiter(
             return;
         }
         HttpRequestView view = views.of(request, response, state);
-        for (SheddingRoutes.Guard guard : shedding.match(stage, view)) {
+        List<SheddingRoutes.Guard> guards = shedding.match(stage, view);
+        for (int i = 0; i < guards.size(); i++) {
+            SheddingRoutes.Guard guard = guards.get(i);
             guard.entry().await(admissions.rootOf(view, guard.variablesOf(view)), state.completion());
         }
         PathRoutes.Match match = routes.match(stage, view);

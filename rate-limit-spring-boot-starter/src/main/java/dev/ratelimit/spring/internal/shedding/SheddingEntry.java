@@ -65,16 +65,21 @@ public final class SheddingEntry {
     /** Holds the thread until the request has its place. It throws if the request is shed, as it is after an interrupt. */
     public void await(ExpressionRoot request, RequestCompletion completion) {
         Place place = enter(request, completion, onThreads);
-        CompletableFuture<Boolean> admitted = place.admitted();
+        if (!place.admitted().isDone()) {
+            block(place);
+        }
+        requireAdmitted(place.admitted().join());
+    }
+
+    private void block(Place place) {
         try {
-            admitted.get(settings.maxWait().toNanos(), TimeUnit.NANOSECONDS);
+            place.admitted().get(settings.maxWait().toNanos(), TimeUnit.NANOSECONDS);
         } catch (TimeoutException | ExecutionException e) {
             place.timeOut();
         } catch (InterruptedException e) {
             place.timeOut();
             Thread.currentThread().interrupt();
         }
-        requireAdmitted(admitted.join());
     }
 
     /** The same without a thread. If the future is not done yet, it completes on a thread that must not run the request. */
