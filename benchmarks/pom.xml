@@ -115,7 +115,7 @@
     <dependency>
       <groupId>com.bucket4j</groupId>
       <artifactId>bucket4j_jdk17-core</artifactId>
-      <version>8.19.0</version>
+      <version>8.21.0</version>
     </dependency>
     <dependency>
       <groupId>com.bucket4j</groupId>
@@ -125,7 +125,7 @@
     <dependency>
       <groupId>com.bucket4j</groupId>
       <artifactId>bucket4j_jdk17-postgresql</artifactId>
-      <version>8.14.0</version>
+      <version>8.18.0</version>
     </dependency>
     <dependency>
       <groupId>io.github.resilience4j</groupId>

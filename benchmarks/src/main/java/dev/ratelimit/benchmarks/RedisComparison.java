@@ -24,10 +24,10 @@ record RedisComparison(Contest contest, String setUp, int port, List<Integer> no
                 Contest contest = new Contest(SCHEDULE)) {
             int port = processes.redis();
             RedisComparison near = new RedisComparison(contest, "Redis", port, List.of(port));
-            near.compare(Mode.BLOCKING, THREADS, KEYS, 0, "ping");
+            near.compare(Mode.BLOCKING, THREADS, KEYS, 0);
+            near.compare(Mode.BLOCKING, THREADS, 1, 0);
             if (!Schedule.QUICK) {
-                near.compare(Mode.BLOCKING, 1, 1, 0, "ping");
-                near.compare(Mode.BLOCKING, THREADS, 1, 0);
+                near.compare(Mode.BLOCKING, 1, 1, 0);
                 try (DistantRedis distant = new DistantRedis(port, 1)) {
                     new RedisComparison(contest, "Redis 1 ms away", distant.port(), List.of(port))
                             .compare(Mode.BLOCKING, THREADS, KEYS, 0);
@@ -55,7 +55,7 @@ record RedisComparison(Contest contest, String setUp, int port, List<Integer> no
         }
     }
 
-    private void compare(Mode mode, int callers, int keys, double tolerance, String... others) throws IOException {
+    private void compare(Mode mode, int callers, int keys, double tolerance) throws IOException {
         int port = this.port; // a task cannot take this record along
         boolean cluster = nodes.size() > 1;
         contest.measure(
@@ -66,7 +66,7 @@ record RedisComparison(Contest contest, String setUp, int port, List<Integer> no
                                         callers,
                                         keys,
                                         tolerance),
-                        Contest.oursAnd(PEERS, others),
+                        Contest.oursAnd(PEERS, Floor.NAME),
                         nodes,
                         name -> new Load(
                                 RedisContenders.create(
@@ -78,7 +78,8 @@ record RedisComparison(Contest contest, String setUp, int port, List<Integer> no
                                 keys,
                                 mode,
                                 callers))
-                .ratioToFastest(OURS, PEERS);
+                .ratioToFastest(OURS, PEERS)
+                .ratio(Metric.RATE, OURS, Floor.NAME);
     }
 
     static void features() throws IOException, InterruptedException {

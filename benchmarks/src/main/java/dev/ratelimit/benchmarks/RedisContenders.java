@@ -12,7 +12,6 @@ import io.github.bucket4j.distributed.proxy.optimization.Optimizations;
 import io.github.bucket4j.redis.lettuce.Bucket4jLettuce;
 import io.lettuce.core.AbstractRedisClient;
 import io.lettuce.core.RedisClient;
-import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.cluster.RedisClusterClient;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -36,20 +35,18 @@ final class RedisContenders {
 
     private RedisContenders() {}
 
-    /** A peer, a bare PING, or ours. */
+    /** A peer, the floor or ours. */
     static Contender create(String name, int port, boolean cluster, Policy.Builder policy) {
         String uri = "redis://127.0.0.1:" + port;
         return switch (name) {
             case "bucket4j", "bucket4j-batching" ->
                 bucket4j(name, uri, cluster, policy.build().limit());
             case "redisson" -> redisson(uri, cluster);
-            case "ping" -> {
-                RedisClient client = RedisClient.create(uri);
-                StatefulRedisConnection<String, String> redis = client.connect();
-                yield new Contender(
-                        key -> redis.sync().ping().equals("PONG"),
-                        key -> redis.async().ping().thenApply("PONG"::equals),
-                        client);
+            case Floor.NAME -> {
+                if (policy.build().tolerance().orElse(0.0) > 0) {
+                    yield Floor.contender(); // hardly any call need reach Redis
+                }
+                yield cluster ? RedisFloor.cluster(uri, namespace()) : RedisFloor.single(uri, namespace());
             }
             default -> {
                 ConfigurableApplicationContext context = start(port, cluster, policy.build());

@@ -25,8 +25,8 @@ record SqlComparison(Contest contest, String database, String url, List<String> 
                 Contest contest = new Contest(SCHEDULE)) {
             SqlComparison postgres = new SqlComparison(contest, "PostgreSQL", server.url(), PEERS);
             postgres.compare(1, THREADS, KEYS);
+            postgres.compare(1, THREADS, 1);
             if (!Schedule.QUICK) {
-                postgres.compare(1, THREADS, 1);
                 postgres.compare(1, 1, 1);
                 postgres.compare(3, THREADS, KEYS);
                 postgres.compare(1, THREADS, 100 * KEYS);
@@ -68,7 +68,7 @@ record SqlComparison(Contest contest, String database, String url, List<String> 
         String url = this.url; // a task cannot take this record along
         Results results = contest.measure(
                 "%s, instances: %d, threads: %d, keys: %,d".formatted(database, instances, threads, keys),
-                Contest.oursAnd(peers),
+                peers.isEmpty() ? List.of(OURS) : Contest.oursAnd(peers, Floor.NAME),
                 name -> {
                     SqlContenders contenders = new SqlContenders(url, keys);
                     Contender contender = contenders.create(name, instances);
@@ -78,7 +78,7 @@ record SqlComparison(Contest contest, String database, String url, List<String> 
                     return new Load(contender, keys, Math.min(keys, KEYS), Mode.BLOCKING, threads);
                 });
         if (!peers.isEmpty()) {
-            results.ratioToFastest(OURS, peers);
+            results.ratioToFastest(OURS, peers).ratio(Metric.RATE, OURS, Floor.NAME);
         }
     }
 

@@ -54,8 +54,11 @@ final class SqlContenders {
 
     /** The instances share a JVM and nothing in it. Each thread stays with one of them. */
     Contender create(String name, int instances) {
-        List<Contender> all = Stream.generate(
-                        () -> name.equals(OURS) ? ours() : bucket4j(name, CONNECTIONS / instances))
+        List<Contender> all = Stream.generate(() -> switch (name) {
+            case OURS -> ours();
+            case Floor.NAME -> SqlFloor.create(pool(url, 1), tableOf(name));
+            default -> bucket4j(name, CONNECTIONS / instances);
+        })
                 .limit(instances)
                 .toList();
         return new Contender(
@@ -95,7 +98,7 @@ final class SqlContenders {
 
     private Contender bucket4j(String name, int connections) {
         HikariDataSource pool = pool(url, connections);
-        String table = prefix + "buckets";
+        String table = tableOf(name);
         new JdbcTemplate(pool)
                 .execute("CREATE TABLE IF NOT EXISTS " + table + " (id VARCHAR PRIMARY KEY, state BYTEA)");
         ProxyManager<String> buckets = name.endsWith("advisory")
@@ -121,7 +124,7 @@ final class SqlContenders {
     /** Charges the first key, and copies its row for all the others. */
     void fill(String name, Contender contender) {
         Assert.state(contender.limiter().test(Contender.key(0)), "The first key is refused");
-        String table = prefix + (name.equals(OURS) ? "counters" : "buckets");
+        String table = tableOf(name);
         String others = " generate_series(1, " + (keys - 1) + ") n";
         String counter = "'%s:%s:TOKEN_BUCKET:%d:' || encode(%s, 'hex')"
                 .formatted(
@@ -132,7 +135,7 @@ final class SqlContenders {
         String copies = name.equals(OURS)
                 ? "SELECT %s, namespace, expires_at, state FROM (SELECT * FROM %s ORDER BY expires_at DESC LIMIT 1) first,"
                         .formatted(digestOf(counter), table)
-                : "SELECT %s, state FROM %s,".formatted(KEY, table);
+                : "SELECT %s, %s FROM %s,".formatted(KEY, name.equals(Floor.NAME) ? "used" : "state", table);
         try (HikariDataSource pool = pool(url, 1)) {
             JdbcTemplate sql = new JdbcTemplate(pool);
             sql.execute("INSERT INTO " + table + " " + copies + others);
@@ -142,6 +145,10 @@ final class SqlContenders {
             Assert.state(contender.limiter().test(Contender.key(keys - 1)), "The last key is refused");
             Assert.state(requireNonNull(sql.queryForObject(count, Long.class)) <= rows, "The copied rows are not used");
         }
+    }
+
+    private String tableOf(String contender) {
+        return prefix + (contender.equals(OURS) ? "counters" : "buckets");
     }
 
     private static String digestOf(String text) {
