@@ -100,7 +100,8 @@ final class RedisFloor {
             counts[i] = Integer.toString(additions.get(i).count);
         }
         return redis.<List<Long>>evalsha(sha, ScriptOutputType.MULTI, keys, counts)
-                .thenAccept(totals -> IntStream.range(0, keys.length).forEach(i -> additions.get(i).total = totals.get(i)))
+                .thenAccept(
+                        totals -> IntStream.range(0, keys.length).forEach(i -> additions.get(i).total = totals.get(i)))
                 .toCompletableFuture();
     }
 

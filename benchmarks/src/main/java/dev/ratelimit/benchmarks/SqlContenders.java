@@ -55,10 +55,10 @@ final class SqlContenders {
     /** The instances share a JVM and nothing in it. Each thread stays with one of them. */
     Contender create(String name, int instances) {
         List<Contender> all = Stream.generate(() -> switch (name) {
-            case OURS -> ours();
-            case Floor.NAME -> SqlFloor.create(pool(url, 1), tableOf(name));
-            default -> bucket4j(name, CONNECTIONS / instances);
-        })
+                    case OURS -> ours();
+                    case Floor.NAME -> SqlFloor.create(pool(url, 1), tableOf(name));
+                    default -> bucket4j(name, CONNECTIONS / instances);
+                })
                 .limit(instances)
                 .toList();
         return new Contender(

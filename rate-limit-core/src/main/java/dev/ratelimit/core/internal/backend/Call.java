@@ -7,6 +7,14 @@ public interface Call {
 
     Command command();
 
+    /**
+     * How many callers the command is to be run for. Only an acquire with one step and no adjustment has several. Others can
+     * join the call until this is first asked, so a backend asks just before it reads its clock.
+     */
+    default int callers() {
+        return 1;
+    }
+
     /** An estimate of the backend's clock, which tells what calendar boundaries the command will need. */
     long sentAt();
 

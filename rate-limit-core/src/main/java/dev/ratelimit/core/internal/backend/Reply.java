@@ -36,6 +36,11 @@ public record Reply(long now, long sequence, int position, int merged, List<Resu
         }
     }
 
+    /** The reply to the command that was merged so many places after this one. */
+    public Reply later(int places) {
+        return new Reply(now, sequence, position + places, merged, results);
+    }
+
     /** Whether this command's own request was charged at a step. */
     public boolean charged(int step) {
         return position < results.get(step).charges();

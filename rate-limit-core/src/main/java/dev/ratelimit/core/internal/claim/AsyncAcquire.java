@@ -1,6 +1,7 @@
 package dev.ratelimit.core.internal.claim;
 
 import dev.ratelimit.core.Decision;
+import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import dev.ratelimit.core.internal.support.Futures;
 import java.util.List;
@@ -9,6 +10,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,22 +42,35 @@ final class AsyncAcquire<T> {
     }
 
     /** Follows a call that has gone to the store. The listeners are users' code, so they never run on the store's thread. */
-    void follow(CompletableFuture<List<Decision>> decided, Consumer<List<Decision>> listeners) {
-        sent = decided;
+    void follow(
+            CompletableFuture<List<Outcome>> answer,
+            Function<List<Outcome>, List<Decision>> decide,
+            Consumer<List<Decision>> listeners) {
+        sent = answer.handle((outcomes, failure) -> {
+            if (failure != null) {
+                fail(failure);
+                return List.of();
+            }
+            return passOn(outcomes, decide, listeners);
+        });
         if (result.isCompletedExceptionally()) {
             abandon();
         }
-        if (decided.isDone() && !decided.isCompletedExceptionally() && isOnCallersThread()) {
-            complete(decided.join(), listeners);
-        } else {
-            decided.whenComplete((decisions, failure) -> {
-                if (failure != null) {
-                    fail(failure);
-                } else {
-                    resume(() -> complete(decisions, listeners), full -> reject(decisions, listeners, full));
-                }
-            });
+    }
+
+    private List<Decision> passOn(
+            List<Outcome> outcomes,
+            Function<List<Outcome>, List<Decision>> decide,
+            Consumer<List<Decision>> listeners) {
+        List<Decision> decisions;
+        try {
+            decisions = decide.apply(outcomes);
+        } catch (RuntimeException | Error e) {
+            fail(e);
+            return List.of();
         }
+        resume(() -> complete(decisions, listeners), full -> reject(decisions, listeners, full));
+        return decisions;
     }
 
     private void abandon() {

@@ -152,9 +152,8 @@ public final class ClaimProcessor {
                 .thenAccept(merged -> {
                     if (!call.result.isDone()) {
                         call.follow(
-                                merged.execute(Operation.ACQUIRE)
-                                        .thenApply(outcomes ->
-                                                merged.decisions(Operation.ACQUIRE, outcomes, api, thresholds)),
+                                merged.execute(Operation.ACQUIRE),
+                                outcomes -> merged.decisions(Operation.ACQUIRE, outcomes, api, thresholds),
                                 decisions -> merged.forEach(decisions, this::report));
                     }
                 })
@@ -165,17 +164,15 @@ public final class ClaimProcessor {
     /** The fast path of the asynchronous API. Measured in one process, it saves a quarter of the time and of the garbage. */
     private void acquireAsync(ResolvedClaim only, AsyncAcquire<?> call) {
         call.follow(
-                only.applied()
-                        .store
-                        .execute(Operation.ACQUIRE, List.of(only.request()))
-                        .thenApply(outcomes -> {
-                            Outcome outcome = outcomes.get(0);
-                            return List.of(only.decision(
-                                    api,
-                                    thresholds,
-                                    outcome,
-                                    outcome.fits() || only.policy().shadow()));
-                        }),
+                only.applied().store.execute(Operation.ACQUIRE, List.of(only.request())),
+                outcomes -> {
+                    Outcome outcome = outcomes.get(0);
+                    return List.of(only.decision(
+                            api,
+                            thresholds,
+                            outcome,
+                            outcome.fits() || only.policy().shadow()));
+                },
                 decisions -> report(only, decisions.get(0)));
     }
 

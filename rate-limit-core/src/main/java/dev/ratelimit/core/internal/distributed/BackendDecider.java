@@ -10,6 +10,7 @@ import dev.ratelimit.core.internal.distributed.cache.CounterUpdater;
 import dev.ratelimit.core.internal.distributed.cache.Receipts;
 import dev.ratelimit.core.internal.distributed.health.BackendConnection;
 import dev.ratelimit.core.internal.distributed.health.BackendFailure;
+import dev.ratelimit.core.internal.distributed.health.CallGroup;
 import dev.ratelimit.core.internal.distributed.health.ReplyHandler;
 import dev.ratelimit.core.internal.distributed.lease.Lease;
 import dev.ratelimit.core.internal.distributed.lease.LeaseKeeper;
@@ -21,6 +22,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Has the backend decide requests that are all in one shard. */
 final class BackendDecider {
@@ -44,6 +46,22 @@ final class BackendDecider {
         this.leases = leases;
     }
 
+    /** Has an acquire share the call of an equal one that is waiting to be sent. Returns null if there is none. */
+    @Nullable
+    CompletableFuture<List<Outcome>> tryJoin(CounterRequest request) {
+        if (!mayShareCall(request)) {
+            return null;
+        }
+        CachedCounter counter = caches.entry(request.limit(), request.key());
+        CallGroup<List<Outcome>> group = counter.groupToJoin();
+        return group == null || connection.isDown(counter.key) ? null : group.tryJoin(request, connection.deadline());
+    }
+
+    /** A tolerant request is better off with the cached counter, and each concurrent call needs a lease of its own. */
+    private static boolean mayShareCall(CounterRequest request) {
+        return request.limit().tolerance() == 0 && !request.limit().isConcurrency();
+    }
+
     /**
      * Decides the requests by the deadline.
      *
@@ -62,6 +80,10 @@ final class BackendDecider {
             long deadline,
             Recovery otherwise,
             boolean awaitsSettlements) {
+        CallGroup<List<Outcome>> group =
+                operation == Operation.ACQUIRE && requests.size() == 1 && mayShareCall(requests.get(0))
+                        ? new CallGroup<>(requests.get(0))
+                        : null;
         CompletableFuture<?> settlements = null;
         List<Command.Step> steps = new ArrayList<>(requests.size());
         List<CachedCounter> counters = new ArrayList<>(requests.size());
@@ -70,6 +92,8 @@ final class BackendDecider {
             boolean staysOnFallback = updater.staysOnFallback(counter, request.limit());
             List<Adjustment> reports = staysOnFallback ? List.of() : updater.reportsOf(counter);
             CompletableFuture<?> inFlight = awaitsSettlements ? counter.settlementsInFlight() : null;
+            // Whoever joined an earlier group from now on would overtake this command.
+            counter.group = reports.isEmpty() && inFlight == null && !staysOnFallback ? group : null;
             counter.unlock();
             if (inFlight != null) {
                 settlements = settlements == null ? inFlight : CompletableFuture.allOf(settlements, inFlight);
@@ -91,13 +115,20 @@ final class BackendDecider {
         Command command = new Command(operation, steps);
         return connection.send(shard, command, deadline, new ReplyHandler<>() {
             @Override
+            public @Nullable CallGroup<List<Outcome>> group() {
+                return group;
+            }
+
+            @Override
             public List<Outcome> onReply(Reply reply) {
+                forget(group, counters.get(0));
                 updater.update(command, counters, reply);
                 return outcomesOf(reply, operation, requests, requested);
             }
 
             @Override
             public CompletableFuture<List<Outcome>> onFailure(RuntimeException failure) {
+                forget(group, counters.get(0));
                 updater.update(command, counters, null);
                 if (!requested.isEmpty()) {
                     leases.abandon(List.copyOf(requested.values()), failure);
@@ -107,8 +138,19 @@ final class BackendDecider {
         });
     }
 
+    /** This only frees memory. Without the lock it may drop a newer group too, whose callers then start another. */
+    @SuppressWarnings("ReferenceEquality") // a group has no other identity
+    private static void forget(@Nullable CallGroup<?> ended, CachedCounter counter) {
+        if (ended != null && counter.group == ended) {
+            counter.group = null;
+        }
+    }
+
     private List<Outcome> outcomesOf(
             Reply reply, Operation operation, List<CounterRequest> requests, Map<Integer, Lease> requested) {
+        if (requests.size() == 1 && requested.isEmpty()) {
+            return List.of(reply.outcome(0, operation, requests.get(0), receipts.ofBackendCharge));
+        }
         List<Outcome> outcomes = new ArrayList<>(requests.size());
         for (int i = 0; i < requests.size(); i++) {
             Outcome outcome = reply.outcome(i, operation, requests.get(i), receipts.ofBackendCharge);

@@ -125,6 +125,11 @@ public final class DistributedStore implements Store {
         if (operation == Operation.RESET) {
             return reset(requests.get(0), connection.deadline());
         }
+        CompletableFuture<List<Outcome>> joined =
+                operation == Operation.ACQUIRE && requests.size() == 1 ? remote.tryJoin(requests.get(0)) : null;
+        if (joined != null) {
+            return joined;
+        }
         Optional<List<Outcome>> fromCache =
                 operation == Operation.ACQUIRE ? cached.tryAcquire(requests) : Optional.empty();
         return fromCache.isPresent()
@@ -135,6 +140,10 @@ public final class DistributedStore implements Store {
     @Override
     public Outcome acquire(Limit limit, String key, long cost) {
         CounterRequest request = new CounterRequest(limit, key, cost);
+        CompletableFuture<List<Outcome>> joined = remote.tryJoin(request);
+        if (joined != null) {
+            return Futures.await(joined).get(0);
+        }
         Optional<Outcome> fromCache = cached.tryAcquire(request);
         return fromCache.isPresent()
                 ? fromCache.get()

@@ -23,8 +23,8 @@ public final class Interpreter {
         this.instance = instance;
     }
 
-    /** There is one row for each step. */
-    public Reply run(Command command, List<CounterRow> rows, long now) {
+    /** Runs a command for a number of callers, one after another. There is one row for each step. */
+    public Reply run(Command command, int callers, List<CounterRow> rows, long now) {
         Operation operation = command.operation();
         List<Command.Step> steps = command.steps();
         for (int i = 0; i < steps.size(); i++) { // a row that cannot be read fails the command before any has changed
@@ -33,30 +33,41 @@ public final class Interpreter {
             }
             rows.get(i).state(steps.get(i).request().limit());
         }
-        boolean admitted = operation == Operation.ACQUIRE;
+        int admitted = operation == Operation.ACQUIRE ? callers : 0;
         for (int i = 0; i < steps.size(); i++) {
             adjust(steps.get(i), rows.get(i), now);
             CounterRequest request = steps.get(i).request();
-            admitted = admitted && (request.limit().shadow() || fits(request, rows.get(i), now));
+            admitted = request.limit().shadow() ? admitted : fitting(admitted, request, rows.get(i), now);
         }
         List<Reply.Result> results = new ArrayList<>(steps.size());
         for (int i = 0; i < steps.size(); i++) {
-            boolean charges = operation == Operation.CHARGE
-                    || (admitted && fits(steps.get(i).request(), rows.get(i), now));
+            int charges = operation == Operation.CHARGE
+                    ? 1
+                    : fitting(admitted, steps.get(i).request(), rows.get(i), now);
             results.add(runStep(operation, steps.get(i), rows.get(i), charges, now));
         }
-        return new Reply(now, ++sequence, 0, 1, results);
+        return new Reply(now, ++sequence, 0, callers, results);
     }
 
-    private static boolean fits(CounterRequest request, CounterRow row, long now) {
-        return row.state(request.limit()).fits(request.limit(), now, request.cost());
+    /** How many of so many equal requests the row has room for. Several are tried out on a copy. */
+    private static int fitting(int requests, CounterRequest request, CounterRow row, long now) {
+        Limit limit = request.limit();
+        CounterState state = row.state(limit);
+        if (requests <= 1) {
+            return requests == 1 && state.fits(limit, now, request.cost()) ? 1 : 0;
+        }
+        CounterState copy = CounterState.of(limit, state.snapshot(limit, now, 1));
+        int fitting = 0;
+        for (; fitting < requests && copy.fits(limit, now, request.cost()); fitting++) {
+            copy.add(limit, now, request.cost());
+        }
+        return fitting;
     }
 
-    private static Reply.Result runStep(
-            Operation operation, Command.Step step, CounterRow row, boolean charges, long now) {
+    private static Reply.Result runStep(Operation operation, Command.Step step, CounterRow row, int charges, long now) {
         Limit limit = step.request().limit();
         CounterState state = row.state(limit);
-        long added = charges ? step.request().cost() : 0;
+        long added = charges * step.request().cost();
         long asked = operation == Operation.CHARGE ? 1 : Math.max(step.request().cost(), 1);
         CounterSnapshot before = state.snapshot(limit, now, added + asked);
         if (added > 0) {
@@ -69,7 +80,7 @@ public final class Interpreter {
             row.charged(now);
         }
         row.keepFor(limit, now);
-        return new Reply.Result(before, charges ? 1 : 0, operation == Operation.PEEK ? state.recordedLimit() : null);
+        return new Reply.Result(before, charges, operation == Operation.PEEK ? state.recordedLimit() : null);
     }
 
     private void adjust(Command.Step step, CounterRow row, long now) {

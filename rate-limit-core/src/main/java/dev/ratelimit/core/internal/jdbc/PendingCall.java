@@ -14,6 +14,8 @@ final class PendingCall {
 
     final Call call;
 
+    final int callers;
+
     /** One for each step. */
     final List<CounterId> counters;
 
@@ -26,6 +28,7 @@ final class PendingCall {
 
     PendingCall(Call call) {
         this.call = call;
+        callers = call.callers();
         counters = new ArrayList<>(call.command().steps().size());
         for (Command.Step step : call.command().steps()) {
             counters.add(CounterId.of(step));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.ratelimit.core.internal.interpreter.CounterId;
 import dev.ratelimit.core.internal.interpreter.CounterRow;
 import dev.ratelimit.core.internal.interpreter.Interpreter;
+import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -90,7 +91,7 @@ final class Transactions {
                 pending.reject();
             } else if (!rows.contains(null)) {
                 try {
-                    pending.reply = interpreter.run(pending.call.command(), rows, locked.now);
+                    pending.reply = interpreter.run(pending.call.command(), pending.callers, rows, locked.now);
                     decided.add(pending);
                 } catch (RuntimeException unreadable) {
                     pending.call.fail(unreadable);
@@ -122,7 +123,8 @@ final class Transactions {
     }
 
     private static void answer(List<PendingCall> calls) {
-        calls.forEach(pending -> pending.call.complete(requireNonNull(pending.reply)));
+        ContinuationExecutor.INSTANCE.gather(
+                () -> calls.forEach(pending -> pending.call.complete(requireNonNull(pending.reply))));
     }
 
     /** The transaction held all its rows to its end, so it has ended once any of them is free. */

@@ -78,9 +78,17 @@ final class CommandBatch {
         ScriptInput input = new ScriptInput(
                 format, instance, oneKeyOnly, requireNonNull(newest).expiresAt());
         for (List<Call> merged : commands) {
-            input.add(merged.get(0).command(), merged.size(), merged.get(0).sentAt());
+            input.add(merged.get(0).command(), callersOf(merged), merged.get(0).sentAt());
         }
         return input;
+    }
+
+    private static int callersOf(List<Call> merged) {
+        int callers = 0;
+        for (Call call : merged) {
+            callers += call.callers();
+        }
+        return callers;
     }
 
     void complete(byte[] answer) {
@@ -97,8 +105,11 @@ final class CommandBatch {
             boolean peeks = merged.get(0).command().operation() == Operation.PEEK;
             Arrays.setAll(ofSteps, step -> readResult(in, peeks));
             List<Reply.Result> results = List.of(ofSteps);
-            for (int position = 0; position < merged.size(); position++) {
-                merged.get(position).complete(new Reply(now, sequence + i, position, merged.size(), results));
+            int callers = callersOf(merged);
+            int position = 0;
+            for (Call call : merged) {
+                call.complete(new Reply(now, sequence + i, position, callers, results));
+                position += call.callers();
             }
         }
     }

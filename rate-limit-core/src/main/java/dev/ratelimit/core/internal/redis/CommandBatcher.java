@@ -1,6 +1,7 @@
 package dev.ratelimit.core.internal.redis;
 
 import dev.ratelimit.core.internal.backend.Call;
+import dev.ratelimit.core.internal.support.ContinuationExecutor;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -87,7 +88,7 @@ final class CommandBatcher {
                     roundTripEnded(roundTrip, System.nanoTime() - sentAt);
                 }
                 if (failure == null) {
-                    batch.complete(answer);
+                    ContinuationExecutor.INSTANCE.gather(() -> batch.complete(answer));
                 } else {
                     batch.fail(failure);
                 }

@@ -76,8 +76,12 @@ final class SimulatedRedis {
     }
 
     private Reply run(Command command, Connection from) {
+        return run(command, 1, from);
+    }
+
+    private Reply run(Command command, int callers, Connection from) {
         command.steps().forEach(step -> lastSteps.put(step.key(), step));
-        return table.run(from.id, command, time.epochMicros());
+        return table.run(from.id, command, callers, time.epochMicros());
     }
 
     final class Connection extends MemoryBackend {
@@ -91,7 +95,7 @@ final class SimulatedRedis {
 
         @Override
         public void send(Call call) {
-            var unused = send(call.command()).whenComplete((reply, failure) -> {
+            var unused = replyTo(call).whenComplete((reply, failure) -> {
                 if (failure == null) {
                     call.complete(reply);
                 } else {
@@ -100,7 +104,8 @@ final class SimulatedRedis {
             });
         }
 
-        private CompletableFuture<Reply> send(Command command) {
+        private CompletableFuture<Reply> replyTo(Call call) {
+            Command command = call.command();
             if (down) {
                 return CompletableFuture.failedFuture(new IOException("down"));
             }
@@ -109,8 +114,9 @@ final class SimulatedRedis {
             }
             calls++;
             if (nanosPerCommand > 0) {
-                return inTurn(command);
+                return inTurn(call);
             }
+            var unused = call.callers(); // nobody can join a call that leaves at once
             if (slow) {
                 return slowly(command);
             }
@@ -119,10 +125,11 @@ final class SimulatedRedis {
                     : CompletableFuture.completedFuture(run(command, this));
         }
 
-        private CompletableFuture<Reply> inTurn(Command command) {
+        private CompletableFuture<Reply> inTurn(Call call) {
             CompletableFuture<Reply> answer = new CompletableFuture<>();
             busyUntil = Math.max(busyUntil, scheduler.nanoTime()) + nanosPerCommand;
-            scheduler.after(busyUntil - scheduler.nanoTime(), () -> answer.complete(run(command, this)));
+            scheduler.after(
+                    busyUntil - scheduler.nanoTime(), () -> answer.complete(run(call.command(), call.callers(), this)));
             return answer;
         }
 

@@ -41,7 +41,7 @@ public class MemoryBackend implements CounterBackend {
 
     @Override
     public void send(Call call) {
-        call.complete(table.run(1, call.command(), time.epochMicros()));
+        call.complete(table.run(1, call.command(), call.callers(), time.epochMicros()));
     }
 
     @Override

@@ -13,14 +13,18 @@ public final class MemoryTable {
     private final Map<CounterId, Long> expiries = new HashMap<>();
     private final Map<Long, Interpreter> interpreters = new HashMap<>();
 
-    public synchronized Reply run(long instance, Command command, long now) {
+    public Reply run(long instance, Command command, long now) {
+        return run(instance, command, 1, now);
+    }
+
+    public synchronized Reply run(long instance, Command command, int callers, long now) {
         Map<CounterId, CounterRow> read = new HashMap<>();
         List<CounterRow> ofSteps = command.steps().stream()
                 .map(step -> read.computeIfAbsent(
                         CounterId.of(step),
                         id -> new CounterRow(rows.getOrDefault(id, new byte[0]), expiries.getOrDefault(id, 0L))))
                 .toList();
-        Reply reply = interpreters.computeIfAbsent(instance, Interpreter::new).run(command, ofSteps, now);
+        Reply reply = interpreters.computeIfAbsent(instance, Interpreter::new).run(command, callers, ofSteps, now);
         read.forEach((id, row) -> {
             if (row.isChanged()) {
                 rows.put(id, row.write(instance, reply.sequence(), now));

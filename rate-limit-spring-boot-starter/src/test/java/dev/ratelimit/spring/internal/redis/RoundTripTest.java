@@ -113,6 +113,24 @@ class RoundTripTest {
     }
 
     @Test
+    void groupsThatAreMergedGiveEachCallerItsOwnRemainder() {
+        for (Algorithm algorithm : Policies.RATE_ALGORITHMS) {
+            RateLimiter limiter = limiter(yearly("p", algorithm, 12));
+            List<CompletableFuture<Decision>> calls = new ArrayList<>();
+            REDIS.cli("CLIENT", "PAUSE", "10000", "WRITE");
+            for (int group = 0; group < 3; group++) {
+                IntStream.range(0, 5).forEach(i -> calls.add(limiter.tryAcquireAsync("k")));
+                REDIS.cli("PING"); // takes longer than a group stays open
+            }
+            REDIS.cli("CLIENT", "UNPAUSE");
+
+            assertThat(calls)
+                    .map(call -> call.join().allowed() ? (int) call.join().remaining() : -1)
+                    .containsExactly(11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, -1, -1, -1);
+        }
+    }
+
+    @Test
     void mergedRequestsOnSeveralCountersAreAllOrNoneInAnyOrder() {
         for (Algorithm algorithm : Policies.RATE_ALGORITHMS) {
             RateLimiter loose = limiter(yearly("loose", FIXED_WINDOW, 100));

@@ -9,6 +9,7 @@ import dev.ratelimit.core.internal.algorithm.Outcome;
 import dev.ratelimit.core.internal.backend.Adjustment;
 import dev.ratelimit.core.internal.backend.Command;
 import dev.ratelimit.core.internal.backend.Reply;
+import dev.ratelimit.core.internal.distributed.health.CallGroup;
 import dev.ratelimit.core.internal.store.CounterEntry;
 import dev.ratelimit.core.internal.store.CounterRequest;
 import dev.ratelimit.core.internal.store.Operation;
@@ -69,6 +70,9 @@ public final class CachedCounter extends CounterEntry {
 
     /** How many requests the fallback has decided that the backend may yet turn out to have charged. */
     int awaitedReplies;
+
+    /** The group of the last command that was sent to decide on it, until that has ended. */
+    public @Nullable CallGroup<List<Outcome>> group;
 
     private @Nullable PendingUsage pending;
     private List<PendingUsage> reports = List.of();
@@ -198,6 +202,14 @@ public final class CachedCounter extends CounterEntry {
             settlements = null;
         }
         return settlements;
+    }
+
+    /**
+     * The group that an acquire may join, since nothing has to reach the backend before it. This needs no lock, because only
+     * what has happened before the acquire matters.
+     */
+    public @Nullable CallGroup<List<Outcome>> groupToJoin() {
+        return settlements == null && pending == null && reports.isEmpty() ? group : null;
     }
 
     public void addSettlement(CompletableFuture<?> settlement) {

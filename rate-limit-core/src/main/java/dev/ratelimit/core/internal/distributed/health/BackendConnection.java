@@ -32,8 +32,8 @@ public final class BackendConnection {
     final CounterBackend backend;
     final BackendClock clock;
     final Scheduler scheduler;
+    final Backlog backlog = new Backlog();
 
-    private final Backlog backlog = new Backlog();
     private final LogThrottle overloadWarnings = new LogThrottle(Duration.ofMinutes(1));
     private final OutageLog outages;
     private final Deadlines deadlines;

@@ -37,6 +37,14 @@ public final class BackendFailure extends RuntimeException {
         return new BackendFailure(OVERLOADED, null, null);
     }
 
+    /** The failure as the caller at this position of a {@link CallGroup} sees it. */
+    BackendFailure forMember(int position) {
+        return lateReply == null
+                ? this
+                : new BackendFailure(
+                        String.valueOf(getMessage()), getCause(), lateReply.thenApply(reply -> reply.later(position)));
+    }
+
     public boolean isOverload() {
         return OVERLOADED.equals(getMessage());
     }

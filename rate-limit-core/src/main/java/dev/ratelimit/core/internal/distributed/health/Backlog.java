@@ -49,6 +49,11 @@ final class Backlog {
         return null;
     }
 
+    /** Gives back places from {@link #tryTakePlace} all at once. */
+    void release(int places) {
+        direct.addAndGet(-places);
+    }
+
     /** Queues a call for one of {@code shardCount} shards. */
     Turn await(int shard, int shardCount, Command command) {
         Turn turn = new Turn(

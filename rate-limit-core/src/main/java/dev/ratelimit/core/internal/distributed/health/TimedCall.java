@@ -31,6 +31,7 @@ final class TimedCall<R> implements Call, Deadlines.Wait {
     private final Command command;
     private final long deadline;
     private final ReplyHandler<R> handler;
+    private final @Nullable CallGroup<R> group;
     private final Runnable onEnd;
     private final ShardCircuitBreaker.State stateAtStart;
     private final AtomicBoolean hasPlace = new AtomicBoolean(true);
@@ -53,12 +54,16 @@ final class TimedCall<R> implements Call, Deadlines.Wait {
         this.deadline = deadline;
         this.handler = handler;
         this.onEnd = onEnd;
+        group = handler.group();
         stateAtStart = connection.breaker.stateOf(shard);
     }
 
     void send() {
         localSentAt = connection.clock.localTime();
         connection.backend.send(this);
+        if (group != null) {
+            group.open(connection.backlog, deadline);
+        }
     }
 
     @Override
@@ -72,6 +77,11 @@ final class TimedCall<R> implements Call, Deadlines.Wait {
     }
 
     @Override
+    public int callers() {
+        return group == null ? 1 : 1 + group.close();
+    }
+
+    @Override
     public long sentAt() {
         return connection.clock.onShard(shard, localSentAt);
     }
@@ -82,7 +92,11 @@ final class TimedCall<R> implements Call, Deadlines.Wait {
     }
 
     private long nanosLeft() {
-        return deadline - connection.scheduler.nanoTime();
+        return lastDeadline() - connection.scheduler.nanoTime();
+    }
+
+    private long lastDeadline() {
+        return group == null ? deadline : deadline + group.spread();
     }
 
     @Override
@@ -108,7 +122,11 @@ final class TimedCall<R> implements Call, Deadlines.Wait {
     }
 
     private void givePlaceUp() {
+        int joined = callers() - 1;
         if (hasPlace.getAndSet(false)) {
+            if (joined > 0) {
+                connection.backlog.release(joined);
+            }
             onEnd.run();
         }
     }
@@ -125,10 +143,17 @@ final class TimedCall<R> implements Call, Deadlines.Wait {
         if (reply.position() == 0) {
             connection.clock.observe(shard, localSentAt, reply.now());
         }
+        answer(result, reply);
+        if (group != null) {
+            group.answer((member, position) -> answer(member, reply.later(position)));
+        }
+    }
+
+    private void answer(CompletableFuture<R> caller, Reply reply) {
         try {
-            result.complete(handler.onReply(reply));
+            caller.complete(handler.onReply(reply));
         } catch (RuntimeException | Error e) {
-            result.completeExceptionally(e);
+            caller.completeExceptionally(e);
         }
     }
 
@@ -146,7 +171,7 @@ final class TimedCall<R> implements Call, Deadlines.Wait {
 
     @Override
     public boolean endsBy(long now) {
-        if (!isAbandoned() && now - deadline >= 0) {
+        if (!isAbandoned() && now - lastDeadline() >= 0) {
             CompletableFuture<Reply> late = new CompletableFuture<>();
             if (lateReply.compareAndSet(null, late)) {
                 end(BackendFailure.timeout(connection.name, late));
@@ -155,17 +180,25 @@ final class TimedCall<R> implements Call, Deadlines.Wait {
         return isAbandoned();
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // the result gets the value or the failure
     private void end(RuntimeException failure) {
         if (failure instanceof BackendFailure && !waitsForLock) {
             connection.breaker.callFailed(shard, stateAtStart, failure);
         }
         givePlaceUp();
+        recover(result, failure);
+        if (group != null) {
+            group.answer((member, position) ->
+                    recover(member, failure instanceof BackendFailure shared ? shared.forMember(position) : failure));
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // the caller gets the value or the failure
+    private void recover(CompletableFuture<R> caller, RuntimeException failure) {
         completedFuture(failure).thenCompose(handler::onFailure).whenComplete((value, thrown) -> {
             if (thrown == null) {
-                result.complete(value);
+                caller.complete(value);
             } else {
-                result.completeExceptionally(thrown);
+                caller.completeExceptionally(thrown);
             }
         });
     }
