@@ -72,8 +72,8 @@ class LoadSheddingTest {
                     "ban.after=2",
                     "ban.within=1m",
                     "ban.duration=1h")
-            .policy("delayed", "paths=/public/*/delayed", "key=client", "limit=1", "period=500ms", "max-wait=1s")
-            .policy("paced", "limit=1", "period=500ms", "max-wait=1s"));
+            .policy("delayed", "paths=/public/*/delayed", "key=client", "limit=1", "period=50ms", "max-wait=1s")
+            .policy("paced", "limit=1", "period=50ms", "max-wait=1s"));
 
     private App app;
     private Work work;
