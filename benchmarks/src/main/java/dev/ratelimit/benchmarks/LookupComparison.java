@@ -12,6 +12,7 @@ import dev.ratelimit.core.internal.jdbc.DatabaseServer;
 import dev.ratelimit.core.internal.jdbc.PostgresServer;
 import dev.ratelimit.spring.internal.actuate.RateLimitEndpoint;
 import dev.ratelimit.spring.internal.refusal.TopRefusals;
+import dev.ratelimit.spring.internal.shedding.Shedders;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -60,8 +61,11 @@ final class LookupComparison {
         for (String key : Contender.keys(keys)) {
             limiters.policies().forEach(policy -> limiters.get(policy.name()).tryAcquire(key));
         }
-        RateLimitEndpoint endpoint =
-                new RateLimitEndpoint(limiters, new TopRefusals(limiters, TimeSource.system(), policy -> true), 56);
+        RateLimitEndpoint endpoint = new RateLimitEndpoint(
+                limiters,
+                context.getBean(Shedders.class),
+                new TopRefusals(limiters, TimeSource.system(), policy -> true),
+                56);
         return Load.inProcess(
                 new Contender(
                         key -> requireNonNull(endpoint.overview(key, null).getBody())
