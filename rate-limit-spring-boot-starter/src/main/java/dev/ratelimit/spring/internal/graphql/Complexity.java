@@ -32,14 +32,18 @@ final class Complexity {
     static final long MAX = 1_000_000_000_001L;
 
     private final Map<String, FragmentDefinition> fragments;
-    private final List<VariableDefinition> declared;
+    private final Map<String, Boolean> defaults = new HashMap<>();
     private final Map<String, Object> variables;
     private final Map<String, Long> counted = new HashMap<>();
 
     private Complexity(NodeUtil.GetOperationResult operation, Map<String, Object> variables) {
         fragments = operation.fragmentsByName;
-        declared = operation.operationDefinition.getVariableDefinitions();
         this.variables = variables;
+        for (VariableDefinition declared : operation.operationDefinition.getVariableDefinitions()) {
+            if (declared.getDefaultValue() instanceof BooleanValue literal) {
+                defaults.put(declared.getName(), literal.isValue());
+            }
+        }
     }
 
     /** It is at least 1, which is also the result for a request that cannot run. */
@@ -102,14 +106,6 @@ final class Complexity {
         if (!(value instanceof VariableReference variable)) {
             return value instanceof BooleanValue literal ? literal.isValue() : null;
         }
-        if (variables.containsKey(variable.getName())) {
-            return variables.get(variable.getName());
-        }
-        return declared.stream()
-                .filter(definition -> definition.getName().equals(variable.getName()))
-                .findFirst()
-                .map(definition ->
-                        definition.getDefaultValue() instanceof BooleanValue literal ? literal.isValue() : null)
-                .orElse(null);
+        return variables.getOrDefault(variable.getName(), defaults.get(variable.getName()));
     }
 }
