@@ -35,7 +35,7 @@ final class FloorFilter extends HttpFilter implements WebFilter {
     }
 
     /** The numbers mean nothing, but they change with each request and are as long as ours. */
-    private void limit(String address, BiConsumer<String, String> headers) {
+    void limit(String address, BiConsumer<String, String> headers) {
         long state = counters.update(address);
         long remaining = 99_000 + (state & 511);
         long seconds = 31_000 + (state >> 9 & 511);

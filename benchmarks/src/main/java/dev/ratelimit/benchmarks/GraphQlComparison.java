@@ -40,24 +40,24 @@ final class GraphQlComparison {
 
     static void queries() throws IOException {
         for (int fields : List.of(10, 1000)) {
-            try (Contest contest = new Contest(new Schedule(3, 8, 3, 0.5, 4))) {
+            try (Contest contest = new Contest(new Schedule(3, 7, 3, 0.5, 4))) {
                 contest.measure(
                                 "GraphQL query of %,d fields, %d clients".formatted(fields, CLIENTS),
-                                List.of(NONE, OURS),
-                                name -> Load.inProcess(contender(name.equals(OURS), fields), CLIENTS))
-                        .added(Metric.TIME, OURS, NONE)
-                        .ratio(Metric.TIME, OURS, NONE)
+                                List.of(NONE, Floor.NAME, OURS),
+                                name -> Load.inProcess(contender(name, fields), CLIENTS))
+                        .addedRatio(Metric.TIME, OURS, Floor.NAME, NONE)
+                        .ratiosTo(Metric.TIME, NONE)
                         .added(Metric.BYTES, OURS, NONE);
             }
         }
     }
 
-    private static Contender contender(boolean limited, int fields) {
+    private static Contender contender(String name, int fields) {
         MockServletContext servletContext = new MockServletContext();
         AnnotationConfigWebApplicationContext context = new AnnotationConfigWebApplicationContext();
         context.setServletContext(servletContext);
         context.register(Server.class);
-        if (limited) {
+        if (name.equals(OURS)) {
             context.getEnvironment()
                     .merge(new MockEnvironment()
                             .withProperty("rate-limit.policies.p.graphql", "true")
@@ -70,16 +70,20 @@ final class GraphQlComparison {
         Map<String, Object> body = Map.of(
                 "query",
                 IntStream.range(0, fields).mapToObj(i -> "a" + i + ": hello").collect(joining(" ", "{ ", " }")));
+        FloorFilter floor = new FloorFilter();
         return new Contender(
                 key -> {
                     MockHttpServletRequest request = new MockHttpServletRequest(servletContext, "POST", "/graphql");
                     request.setRemoteAddr(Contender.address(key));
                     MockHttpServletResponse response = new MockHttpServletResponse();
                     RequestContextHolder.setRequestAttributes(new ServletRequestAttributes(request, response));
+                    if (name.equals(Floor.NAME)) {
+                        floor.limit(request.getRemoteAddr(), response::setHeader);
+                    }
                     WebGraphQlResponse result = requireNonNull(handler.handleRequest(new WebGraphQlRequest(
                                     ENDPOINT, new HttpHeaders(), null, null, Map.of(), body, "1", null))
                             .block());
-                    return result.getErrors().isEmpty() && response.containsHeader("X-RateLimit-Remaining") == limited;
+                    return result.getErrors().isEmpty() && response.containsHeader("X-RateLimit-Remaining") != name.equals(NONE);
                 },
                 context);
     }
