@@ -83,7 +83,8 @@ final class GraphQlComparison {
                     WebGraphQlResponse result = requireNonNull(handler.handleRequest(new WebGraphQlRequest(
                                     ENDPOINT, new HttpHeaders(), null, null, Map.of(), body, "1", null))
                             .block());
-                    return result.getErrors().isEmpty() && response.containsHeader("X-RateLimit-Remaining") != name.equals(NONE);
+                    return result.getErrors().isEmpty()
+                            && response.containsHeader("X-RateLimit-Remaining") != name.equals(NONE);
                 },
                 context);
     }
