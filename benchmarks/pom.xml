@@ -143,7 +143,19 @@
       <version>4.8.0</version>
     </dependency>
 
-    <!-- These run with the libraries of gateway/pom.xml and boot3/pom.xml. -->
+    <!-- These run with the libraries of the poms in this module's directories. -->
+    <dependency>
+      <groupId>com.netflix.concurrency-limits</groupId>
+      <artifactId>concurrency-limits-core</artifactId>
+      <version>0.5.4</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.alibaba.csp</groupId>
+      <artifactId>sentinel-core</artifactId>
+      <version>1.8.10</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.springframework.cloud</groupId>
       <artifactId>spring-cloud-gateway-server-webflux</artifactId>

@@ -12,7 +12,8 @@ enum Classpath {
     CURRENT(".", "benchmarks/target/libraries"),
     RELEASE("benchmarks/target/release", "benchmarks/target/libraries"),
     BOOT_3(".", "benchmarks/target/boot3-libraries"),
-    GATEWAY(".", "benchmarks/target/gateway-libraries");
+    GATEWAY(".", "benchmarks/target/gateway-libraries"),
+    SHEDDING(".", "benchmarks/target/shedding-libraries");
 
     private final String checkout;
     private final String libraries;

@@ -76,6 +76,7 @@ public final class Comparison {
         parts.put("sql-usage", SqlComparison::usage);
         parts.put("sql-http", HttpComparison::sql);
         parts.put("sql-idle", SqlComparison::idle);
+        parts.put("shedding", OverloadComparison::run);
         return parts;
     }
 }

@@ -47,7 +47,9 @@ final class SimulatedServer implements WaitingRoom {
     }
 
     SimulatedServer(boolean shedding) {
-        shedder = shedding ? new LoadShedder(LoadShedder.MAX_CONCURRENCY, LoadShedder.UNLIMITED_THREADS, 0) : null;
+        shedder = shedding
+                ? new LoadShedder(LoadShedder.MAX_CONCURRENCY, LoadShedder.UNLIMITED_THREADS, () -> 0, 0)
+                : null;
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // the callback cannot fail

@@ -48,7 +48,6 @@ final class AdaptiveLimit {
         return (int) Math.max(MIN_LIMIT, Math.round(HEADROOM * throughput * unloadedLatency));
     }
 
-    /** Whether the limit has just fallen. If nothing started until the excess had ended, all waiting requests would be shed. */
     boolean isFalling() {
         return phase == Phase.DRAINING && inPhase < 2;
     }
@@ -100,7 +99,8 @@ final class AdaptiveLimit {
             unloadedLatency = changed ? measured : window.blend(unloadedLatency, measured);
             throughput = Math.max(throughput, window.throughput());
         }
-        nextProbe = Math.max(5, 15 * inPhase);
+        // The first probe also measures the work of shedding the backlog, so it is soon repeated.
+        nextProbe = nextProbe == 0 ? Math.max(2, 3 * inPhase) : Math.max(5, 15 * inPhase);
         justProbed = true;
         enter(Phase.STEADY);
     }
@@ -109,7 +109,8 @@ final class AdaptiveLimit {
         double ratio = window.latency() / unloadedLatency;
         boolean changed = ratio > 2 * HEADROOM || ratio < 0.6;
         boolean shedding = sinceShed < window.seconds();
-        throughput = changed ? window.throughput() : window.blend(throughput, window.throughput());
+        boolean hasRoom = ratio < 1.2 && window.throughput() > throughput;
+        throughput = changed || hasRoom ? window.throughput() : window.blend(throughput, window.throughput());
         if (ratio < 1) {
             unloadedLatency = window.blend(unloadedLatency, window.latency());
         }

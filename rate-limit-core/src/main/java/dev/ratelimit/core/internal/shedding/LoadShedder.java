@@ -1,14 +1,12 @@
 package dev.ratelimit.core.internal.shedding;
 
-import dev.ratelimit.core.internal.shedding.OverloadDetector.Finding;
-import dev.ratelimit.core.internal.shedding.OverloadDetector.Threads;
 import dev.ratelimit.core.internal.shedding.Place.State;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.DoubleSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,34 +24,27 @@ public final class LoadShedder {
 
     private static final long SAMPLE_NANOS = 10_000_000;
 
-    /** If nothing finishes for this long in an overload, the running requests are taken to hang. */
-    private static final double HANG_SECONDS = 4;
-
     private final int maxConcurrency;
-    private final int threads;
     private final RunningRequests running = new RunningRequests();
-    private final AtomicInteger detached = new AtomicInteger();
+    private final ServerThreads threads;
     private final AtomicLong lastSample;
-
-    /** It exists only during an overload. */
-    private volatile @Nullable AdaptiveLimit limit;
+    private volatile @Nullable Overload overload;
 
     // Guarded by this.
-    private final OverloadDetector detector = new OverloadDetector();
+    private final OverloadDetector detector;
     private final WaitQueue queue = new WaitQueue(running::all);
-    private String busiest = "";
     private long shed;
     private long shedAtLastSample;
-    private double sinceFinish;
-    private int endedSinceAdmission;
 
     /**
      * @param threads how many requests the server can run or hold at once, if each occupies a thread
+     * @param cpuLoad the recent use of the CPU, from 0 to 1. It is asked only while requests are late.
      * @param now the time in nanoseconds, from any origin
      */
-    public LoadShedder(int maxConcurrency, int threads, long now) {
+    public LoadShedder(int maxConcurrency, int threads, DoubleSupplier cpuLoad, long now) {
         this.maxConcurrency = Math.min(maxConcurrency, MAX_CONCURRENCY);
-        this.threads = threads;
+        this.threads = new ServerThreads(threads, running);
+        this.detector = new OverloadDetector(running, cpuLoad);
         this.lastSample = new AtomicLong(now);
     }
 
@@ -64,7 +55,7 @@ public final class LoadShedder {
             change(decided -> sample((now - last) / 1e9));
         }
         Place place = new Place(this, client, priority);
-        if (limit != null || queue.size() > 0 || !tryStart(place)) {
+        if (overload != null || queue.size() > 0 || !tryStart(place)) {
             place.admitted = new CompletableFuture<>();
             change(decided -> enqueue(place, room, decided));
         }
@@ -72,8 +63,8 @@ public final class LoadShedder {
     }
 
     public synchronized int limit() {
-        AdaptiveLimit current = limit;
-        return Math.min(current == null ? detector.threshold() : current.limit(), maxConcurrency);
+        Overload current = overload;
+        return Math.min(current == null ? detector.threshold() : current.limit.limit(), maxConcurrency);
     }
 
     public int running() {
@@ -98,7 +89,7 @@ public final class LoadShedder {
 
     void detach(Place place) {
         if (place.state.compareAndSet(State.RUNNING, State.DETACHED)) {
-            detached.incrementAndGet();
+            threads.detached(1);
             if (queue.size() > 0) {
                 change(decided -> {});
             }
@@ -115,14 +106,16 @@ public final class LoadShedder {
         }
         running.remove(place);
         if (before == State.DETACHED) {
-            detached.decrementAndGet();
+            threads.detached(-1);
         }
         if (didWork) {
             running.finished(place, (lastSample.get() - place.started) / 1e9);
         }
-        if (limit != null || queue.size() > 0) {
+        if (overload != null || queue.size() > 0) {
             change(decided -> {
-                endedSinceAdmission++;
+                if (overload != null) {
+                    overload.requestEnded();
+                }
                 queue.update(place.client);
             });
         }
@@ -140,37 +133,20 @@ public final class LoadShedder {
 
     private void sample(double seconds) {
         Window sample = running.sample(seconds);
-        AdaptiveLimit current = limit;
+        Overload current = overload;
         if (current == null) {
-            watch(sample);
+            if (detector.findsOverload(sample, threads.areShort(queue.size()))) {
+                overload = new Overload(
+                        new AdaptiveLimit(detector.throughput(), detector.latency(), running.active()), running);
+            }
         } else {
-            adapt(current, sample);
+            current.update(sample, shed > shedAtLastSample);
+            if (current.limit.isOver(running.active())) {
+                detector.resume(current.limit.throughput(), current.limit.unloadedLatency());
+                overload = null;
+            }
         }
         shedAtLastSample = shed;
-        busiest = limit == null ? "" : running.busiest();
-    }
-
-    private void watch(Window sample) {
-        Finding finding = detector.update(sample, running.active(), useOfThreads());
-        if (finding == Finding.IDLE_REQUESTS) {
-            running.writeOff();
-        } else if (finding == Finding.OVERLOAD) {
-            limit = new AdaptiveLimit(detector.throughput(), detector.latency(), running.active());
-            sinceFinish = 0;
-        }
-    }
-
-    private void adapt(AdaptiveLimit current, Window sample) {
-        sinceFinish = sample.finished() > 0 ? 0 : sinceFinish + sample.seconds();
-        if (sinceFinish > Math.max(HANG_SECONDS, 5 * current.unloadedLatency())) {
-            sinceFinish = 0;
-            running.writeOff();
-        }
-        current.update(sample, running.active(), shed > shedAtLastSample);
-        if (current.isOver(running.active())) {
-            detector.resume(current.throughput(), current.unloadedLatency(), running.active());
-            limit = null;
-        }
     }
 
     private void enqueue(Place place, WaitingRoom room, List<Runnable> decided) {
@@ -179,8 +155,7 @@ public final class LoadShedder {
         if (place.state.get() != State.WAITING) {
             return;
         }
-        // A thread has to stay free, or a flood would queue in front of the shedder, where nobody is treated fairly.
-        boolean mayBlock = limit == null || busyThreads() + queue.size() < threads - threads / 50;
+        boolean mayBlock = overload == null || threads.canHold(queue.size());
         if (!mayBlock || !room.tryEnter()) {
             Place last = queue.last();
             turnAway(last, true, decided);
@@ -196,36 +171,25 @@ public final class LoadShedder {
     }
 
     private void admitWaiters(List<Runnable> decided) {
-        while (queue.size() > 0
-                && running.all() < maxConcurrency
-                && (limit == null || busyThreads() < threadsToRunOn())) {
-            Place next = queue.next(client -> running.all(client) >= mostForOneClient() || mustYield(client));
-            if (next == null || !mayStart(next.client) || !tryStart(next)) {
-                return;
+        for (Place next = nextToStart(); next != null && tryStart(next); next = nextToStart()) {
+            if (overload != null) {
+                overload.requestStarted();
             }
-            endedSinceAdmission = Math.max(0, Math.min(endedSinceAdmission, 20) - 2);
             dequeue(next);
             queue.update(next.client);
-            decided.add(() -> next.admitted.complete(true));
+            CompletableFuture<Boolean> admitted = next.admitted;
+            decided.add(() -> admitted.complete(true));
         }
     }
 
-    /** Whether the limit is reached, and the client has most of the places. */
-    private boolean mustYield(String client) {
-        int active = running.active();
-        return limit != null && active >= limit.limit() && 2 * running.active(client) > active;
-    }
-
-    private boolean mayStart(String client) {
-        int active = running.active();
-        if (limit == null || active < limit.limit() || (limit.isFalling() && endedSinceAdmission >= 2)) {
-            return true;
+    private @Nullable Place nextToStart() {
+        Overload current = overload;
+        if (running.all() >= maxConcurrency || (current != null && !threads.canRun())) {
+            return null;
         }
-        // The places of a client that has half of them do not count against those that have far fewer.
-        int ofBusiest = running.active(busiest);
-        return 2 * ofBusiest >= active
-                && 4 * running.active(client) < ofBusiest
-                && active - ofBusiest < limit.steadyLimit();
+        Place next = queue.next(
+                client -> running.all(client) >= mostForOneClient() || (current != null && current.passesOver(client)));
+        return next != null && (current == null || current.mayStart(next.client)) ? next : null;
     }
 
     private boolean tryStart(Place place) {
@@ -251,24 +215,8 @@ public final class LoadShedder {
         }
     }
 
-    /** Nothing frees the threads or the ceiling from slow requests, so one client never gets more than four fifths. */
+    /** One client's slow uploads must not take all of the ceiling, or all threads. */
     private int mostForOneClient() {
-        return Math.max(1, Math.min(maxConcurrency * 4 / 5, threads * 4 / 5 + detached.get()));
-    }
-
-    private Threads useOfThreads() {
-        if (busyThreads() + queue.size() < threadsToRunOn()) {
-            return Threads.FREE;
-        }
-        return 2 * running.all(running.busiest()) > running.all() ? Threads.TAKEN_BY_ONE_CLIENT : Threads.TAKEN;
-    }
-
-    private int busyThreads() {
-        return running.all() - detached.get();
-    }
-
-    /** The others are kept for requests that wait or are shed. */
-    private int threadsToRunOn() {
-        return Math.max(1, threads - Math.max(2, threads / 14));
+        return Math.max(1, Math.min(maxConcurrency * 4 / 5, threads.mostForOneClient()));
     }
 }

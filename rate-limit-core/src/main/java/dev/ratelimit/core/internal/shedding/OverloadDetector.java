@@ -1,5 +1,7 @@
 package dev.ratelimit.core.internal.shedding;
 
+import java.util.function.DoubleSupplier;
+
 /**
  * Watches a server on which no limit is enforced, and tells an overload from a burst. It learns the server's throughput and
  * latency meanwhile. Times are in seconds. It needs a lock.
@@ -11,8 +13,8 @@ final class OverloadDetector {
 
     private static final int BURST_REQUESTS = 100;
 
-    /** How long a crowd may take all threads. The backlog is then in front of the shedder, and cannot be counted. */
-    private static final double OUT_OF_THREADS_SECONDS = 3;
+    /** A crowd may take all threads or all of the CPU for this long. One client gets only {@link #BURST_SECONDS}. */
+    private static final double SATURATED_SECONDS = 3;
 
     /** A cold JVM falls behind and catches up by itself, so at first it gets three times the patience. */
     private static final double WARM_UP_SECONDS = 20;
@@ -20,46 +22,45 @@ final class OverloadDetector {
     /** How fast the usual latency may rise. Any faster, and it would follow a backlog that grows slowly. */
     private static final double DRIFT = 0.005;
 
-    enum Threads {
-        FREE,
-        TAKEN,
-        TAKEN_BY_ONE_CLIENT
-    }
-
-    enum Finding {
-        NONE,
-        /** Many requests stay open, as uploads do, while the others are as fast as ever. */
-        IDLE_REQUESTS,
-        OVERLOAD
-    }
+    private final RunningRequests running;
+    private final DoubleSupplier cpuLoad;
 
     private double throughput;
     private double latency = 1;
     private double warmUp = WARM_UP_SECONDS;
+    private double pilingUp;
+    private double fastest;
 
     /** How many requests would be running if none of them queued. */
     private double expected;
 
-    private int running;
+    private int active;
     private Window window = Window.EMPTY;
     private Window lately = Window.EMPTY;
     private double aboveThreshold;
-    private double outOfThreads;
+    private double saturated;
+    private double sinceCpuReading;
+    private boolean cpuIsBusy;
+
+    OverloadDetector(RunningRequests running, DoubleSupplier cpuLoad) {
+        this.running = running;
+        this.cpuLoad = cpuLoad;
+    }
 
     /** Starts watching again after an overload, with what that has taught. */
-    void resume(double throughput, double latency, int running) {
+    void resume(double throughput, double latency) {
         this.throughput = throughput;
         this.latency = latency;
-        this.running = running;
-        expected = running;
+        active = running.active();
+        expected = active;
         window = Window.EMPTY;
         lately = Window.EMPTY;
         aboveThreshold = 0;
-        outOfThreads = 0;
+        saturated = 0;
         warmUp = 0;
     }
 
-    /** The highest of the last seconds. */
+    /** The highest of the last half minute, roughly. */
     double throughput() {
         return throughput;
     }
@@ -73,40 +74,92 @@ final class OverloadDetector {
         return (int) (2 * expected + Math.max(BURST_REQUESTS, throughput * BURST_SECONDS * patience()));
     }
 
-    Finding update(Window sample, int nowRunning, Threads threads) {
-        double started = Math.max(0, sample.finished() + nowRunning - running);
-        running = nowRunning;
-        expected = expected * Math.exp(-sample.seconds() / latency) + started;
-        lately = lately.times(Math.exp(-sample.seconds() / Math.max(0.1, latency)))
-                .plus(sample);
-        warmUp -= Math.min(sample.seconds(), 0.1); // an idle JVM does not warm up
+    boolean findsOverload(Window sample, boolean threadsAreShort) {
         learn(sample);
-
-        aboveThreshold = running > threshold() ? aboveThreshold + sample.seconds() : 0;
-        outOfThreads = threads == Threads.FREE ? 0 : outOfThreads + sample.seconds();
-        double burst = threads == Threads.TAKEN_BY_ONE_CLIENT ? BURST_SECONDS : OUT_OF_THREADS_SECONDS;
-        if (hasBacklog() || outOfThreads > burst * patience() + 2 * latency) {
-            return Finding.OVERLOAD;
+        if (hasBacklog() || staysSaturated(sample.seconds(), threadsAreShort)) {
+            return true;
         }
-        return aboveThreshold > 3 * BURST_SECONDS ? Finding.IDLE_REQUESTS : Finding.NONE;
+        aboveThreshold = active > threshold() ? aboveThreshold + sample.seconds() : 0;
+        if (aboveThreshold > 3 * BURST_SECONDS) {
+            // These requests stay open, as uploads do, and the others are as fast as ever.
+            running.writeOff();
+        }
+        return false;
     }
 
     private void learn(Window sample) {
+        int before = active;
+        active = running.active();
+        double started = Math.max(0, sample.finished() + active - before);
+        expected = expected * Math.exp(-sample.seconds() / latency) + started;
+        lately = lately.times(Math.exp(-sample.seconds() / Math.max(0.1, latency)))
+                .plus(sample);
+        if (warmUp > 0) {
+            warmUp(Math.min(sample.seconds(), 0.1)); // an idle JVM does not warm up
+        }
+
         window = window.plus(sample);
-        if (window.isComplete(0.25, latency)) {
+        if (window.isComplete(0.25, latency) && (throughput > 0 || window.finished() >= 10)) {
+            // What was guessed at the start, or seen on a cold JVM, is not worth keeping.
+            boolean replace = throughput == 0 || (warmUp > 0 && window.finished() >= Window.ENOUGH_SAMPLES);
             throughput = Math.max(window.throughput(), throughput * Math.exp(-window.seconds() / 30));
-            latency = Math.min(window.blend(latency, window.latency()), latency + DRIFT * window.seconds());
+            double measured = replace ? window.latency() : window.blend(latency, window.latency());
+            latency = Math.min(measured, latency + DRIFT * window.seconds());
             window = Window.EMPTY;
+        }
+    }
+
+    private void warmUp(double seconds) {
+        if (active > 20 && oneClientCrowdsOutOthers()) {
+            warmUp = 0;
+            return;
+        }
+        if (active < BURST_REQUESTS) {
+            // A server that keeps up is soon warm.
+            warmUp -= lately.throughput() * latency >= active / 2.0 ? 10 * seconds : 0;
+            return;
+        }
+        warmUp -= seconds;
+        pilingUp += seconds;
+        if (lately.throughput() >= 1.2 * fastest) {
+            // While the throughput still rises, the requests may simply be long ones.
+            fastest = lately.throughput();
+            latency = Math.max(latency, Math.min(pilingUp, lately.latency()));
         }
     }
 
     /** Many running requests are no backlog while the others finish on time. */
     private boolean hasBacklog() {
-        if (running > threshold()) {
+        if (active > threshold()) {
             return isLateBy(0.1) || lately.throughput() <= throughput / 10;
         }
         // The threshold is too high if cheap requests have raised the throughput.
-        return running > 2 * expected + BURST_REQUESTS && isLateBy(BURST_SECONDS * patience());
+        return active > 2 * expected + BURST_REQUESTS && isLateBy(BURST_SECONDS * patience());
+    }
+
+    /** Without a thread or a core, requests queue in front of the shedder. That backlog can be timed, but not counted. */
+    private boolean staysSaturated(double seconds, boolean threadsAreShort) {
+        boolean isSaturated = isOutOfCpu(seconds) || threadsAreShort;
+        saturated = Math.max(0, saturated + (isSaturated ? seconds / patience() : -2 * seconds));
+        double excess = saturated - 2 * latency;
+        return excess > SATURATED_SECONDS || (excess > BURST_SECONDS && oneClientCrowdsOutOthers());
+    }
+
+    private boolean isOutOfCpu(double seconds) {
+        sinceCpuReading += seconds;
+        if (active < 12 || !isLateBy(0.05)) {
+            return false;
+        }
+        if (sinceCpuReading > 0.25) {
+            sinceCpuReading = 0;
+            cpuIsBusy = cpuLoad.getAsDouble() > 0.9;
+        }
+        return cpuIsBusy;
+    }
+
+    private boolean oneClientCrowdsOutOthers() {
+        int ofBusiest = running.active(running.busiest());
+        return ofBusiest < active && 3 * ofBusiest > 2 * active;
     }
 
     private boolean isLateBy(double seconds) {

@@ -11,7 +11,7 @@ record Window(double seconds, double requestSeconds, double finished, double lat
 
     static final Window EMPTY = new Window(0, 0, 0, 0, 0);
 
-    private static final int ENOUGH_SAMPLES = 40;
+    static final int ENOUGH_SAMPLES = 40;
 
     Window plus(Window next) {
         return new Window(

@@ -12,6 +12,10 @@ interface Bottleneck {
 
     void resize(int workers);
 
+    default double cpuLoad() {
+        return 0;
+    }
+
     enum Kind {
         POOL,
         CPU;
@@ -96,6 +100,11 @@ interface Bottleneck {
         @Override
         public void resize(int cores) {
             change(() -> this.cores = cores);
+        }
+
+        @Override
+        public double cpuLoad() {
+            return Math.min(1, (double) jobs.size() / cores);
         }
 
         private void change(Runnable change) {

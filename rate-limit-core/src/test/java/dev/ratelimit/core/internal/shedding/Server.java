@@ -3,30 +3,34 @@ package dev.ratelimit.core.internal.shedding;
 import dev.ratelimit.core.internal.shedding.Bottleneck.Kind;
 import java.util.SplittableRandom;
 
-/** A simulated server. Most requests cost {@code usual} seconds, and the given share of them {@code slow}. */
-record Server(Kind kind, int workers, double usual, double slow, double slowShare, int threads) {
+/** A server for the simulation and the benchmark. Most requests cost {@code usual} seconds, and the given share of them {@code slow}. */
+public record Server(Kind kind, int workers, double usual, double slow, double slowShare, int threads) {
 
-    static Server pool(int workers, double seconds) {
+    public static Server pool(int workers, double seconds) {
         return new Server(Kind.POOL, workers, seconds, 0, 0, LoadShedder.UNLIMITED_THREADS);
     }
 
-    static Server cpu(int cores, double seconds) {
+    public static Server cpu(int cores, double seconds) {
         return new Server(Kind.CPU, cores, seconds, 0, 0, LoadShedder.UNLIMITED_THREADS);
     }
 
-    Server mixedWith(double share, double seconds) {
+    public Server mixedWith(double share, double seconds) {
         return new Server(kind, workers, usual, seconds, share, threads);
     }
 
-    Server onThreads(int threads) {
+    public Server onThreads(int threads) {
         return new Server(kind, workers, usual, slow, slowShare, threads);
     }
 
-    double capacity() {
+    public boolean isCpuBound() {
+        return kind == Kind.CPU;
+    }
+
+    public double capacity() {
         return Math.min(workers, threads) / (usual * (1 - slowShare) + slow * slowShare);
     }
 
-    double cost(SplittableRandom random) {
+    public double cost(SplittableRandom random) {
         return (random.nextDouble() < slowShare ? slow : usual) * random.nextDouble(0.8, 1.2);
     }
 

@@ -39,7 +39,7 @@ final class Simulation {
         all = new Tally(seconds);
         bottleneck = server.kind().create(events, server.workers());
         threads = new Bottleneck.Pool(events, server.threads());
-        shedder = new LoadShedder(LoadShedder.MAX_CONCURRENCY, server.threads(), 0);
+        shedder = new LoadShedder(LoadShedder.MAX_CONCURRENCY, server.threads(), bottleneck::cpuLoad, 0);
         // As the starter has it: three quarters of the default max-waiting.
         Seats room = new Seats(server.threads() < LoadShedder.UNLIMITED_THREADS ? 75 : 7500);
         gate = (client, priority, run, shed) -> {
@@ -82,21 +82,20 @@ final class Simulation {
     }
 
     Simulation politeClients(double mostLoad, DoubleUnaryOperator loadAt) {
-        send(mostLoad, loadAt, () -> request("user " + events.random.nextInt(20), 1, 1, polite, all));
+        send(mostLoad, loadAt, () -> request("user " + events.random.nextInt(20), 1, polite, all));
         return this;
     }
 
     /** One client, with the polite ones' priority, that sends four times the capacity. */
     Simulation flooder(int from, int to) {
-        return flooders(1, 1, 1, from, to);
+        return flooders(1, 1, from, to);
     }
 
-    Simulation flooders(int clients, int priority, double cost, int from, int to) {
-        double load = 4 / cost;
+    Simulation flooders(int clients, int priority, int from, int to) {
         send(
-                load,
-                time -> time >= from && time < to ? load : 0,
-                () -> request("address " + events.random.nextInt(clients), priority, cost, all));
+                4,
+                time -> time >= from && time < to ? 4 : 0,
+                () -> request("address " + events.random.nextInt(clients), priority, all));
         return this;
     }
 
@@ -104,6 +103,15 @@ final class Simulation {
     Simulation uploader(int connections, double uploadSeconds, int from) {
         for (int i = 0; i < connections; i++) {
             at(from + events.random.nextDouble(), () -> upload(uploadSeconds));
+        }
+        return this;
+    }
+
+    /** The server starts at a tenth of its speed, and has nearly all of it after five seconds. */
+    Simulation coldStart() {
+        for (int step = 0; step <= 100; step++) {
+            double time = step / 10.0;
+            at(time, () -> slowdown = 1 / (1 - 0.9 * Math.exp(-time / 1.5)));
         }
         return this;
     }
@@ -131,13 +139,13 @@ final class Simulation {
         });
     }
 
-    private void request(String client, int priority, double cost, Tally... tallies) {
+    private void request(String client, int priority, Tally... tallies) {
         double sentAt = events.now;
         List<Tally> counting = List.of(tallies);
         counting.forEach(tally -> tally.sent(sentAt));
         Consumer<Runnable> work = done -> {
             if (Double.isFinite(slowdown)) {
-                bottleneck.work(server.cost(events.random) * cost * slowdown, done);
+                bottleneck.work(server.cost(events.random) * slowdown, done);
             }
         };
         serve(

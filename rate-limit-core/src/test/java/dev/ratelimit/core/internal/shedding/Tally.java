@@ -3,8 +3,8 @@ package dev.ratelimit.core.internal.shedding;
 import java.util.Arrays;
 import java.util.stream.DoubleStream;
 
-/** What became of some simulated requests, by the second in which they were sent. */
-final class Tally {
+/** What became of some requests, by the second in which they were sent. */
+public final class Tally {
     private static final double PATIENCE_SECONDS = 2;
 
     private final int[] sent;
@@ -12,7 +12,7 @@ final class Tally {
     private final DoubleStream.Builder[] latencies;
     private final double[][] answers;
 
-    Tally(int seconds) {
+    public Tally(int seconds) {
         sent = new int[seconds];
         shed = new int[seconds];
         latencies = new DoubleStream.Builder[seconds];
@@ -20,42 +20,42 @@ final class Tally {
         answers = new double[seconds][];
     }
 
-    void sent(double at) {
+    public void sent(double at) {
         sent[(int) at]++;
     }
 
-    void shed(double sentAt) {
+    public void shed(double sentAt) {
         shed[(int) sentAt]++;
     }
 
-    void answered(double sentAt, double now) {
+    public void answered(double sentAt, double now) {
         latencies[(int) sentAt].add(now - sentAt);
     }
 
-    void close() {
+    public void close() {
         Arrays.setAll(answers, second -> latencies[second].build().toArray());
     }
 
-    double shedShare(int from, int to) {
+    public double shedShare(int from, int to) {
         return (double) Arrays.stream(shed, from, to).sum()
                 / Arrays.stream(sent, from, to).sum();
     }
 
     /** The share that was answered within two seconds. */
-    double answeredShare(int from, int to) {
+    public double answeredShare(int from, int to) {
         return answeredEachSecond(from, to)
                 * (to - from)
                 / Arrays.stream(sent, from, to).sum();
     }
 
-    double answeredEachSecond(int from, int to) {
+    public double answeredEachSecond(int from, int to) {
         return (double) answers(from, to)
                         .filter(latency -> latency <= PATIENCE_SECONDS)
                         .count()
                 / (to - from);
     }
 
-    double p99(int from, int to) {
+    public double p99(int from, int to) {
         double[] sorted = answers(from, to).sorted().toArray();
         return sorted.length == 0 ? Double.NaN : sorted[(int) (sorted.length * 0.99)];
     }

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.reactive;
 import dev.ratelimit.spring.internal.admission.ReactiveAdmissions;
 import dev.ratelimit.spring.internal.caller.Caller;
 import dev.ratelimit.spring.internal.refusal.OverloadedException;
+import dev.ratelimit.spring.internal.shedding.SheddingEntry;
 import dev.ratelimit.spring.internal.shedding.SheddingRoutes;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -27,9 +28,7 @@ public record ReactiveShedding(SheddingRoutes routes, ReactiveAdmissions admissi
         Mono<Void> placed = ReactiveAdmissions.evaluate(
                 admissions.rootOf(caller, guard.variablesOf(view), context),
                 root -> guard.entry().enter(root, view.state().completion()),
-                admitted -> admitted.isDone()
-                        ? outcome(admitted.join())
-                        : await(admitted, view).flatMap(ReactiveShedding::outcome));
+                admitted -> outcome(admitted, guard.entry(), view));
         return index + 1 == guards.size()
                 ? placed
                 : placed.then(Mono.defer(() -> enter(guards, index + 1, view, caller, context)));
@@ -39,9 +38,14 @@ public record ReactiveShedding(SheddingRoutes routes, ReactiveAdmissions admissi
         return admitted ? Mono.empty() : Mono.error(OverloadedException.INSTANCE);
     }
 
-    private static Mono<Boolean> await(CompletableFuture<Boolean> admitted, ExchangeView view) {
-        view.watchForDisconnect();
-        return Mono.fromFuture(admitted.thenApplyAsync(runs -> runs, ownThreadOf(view)), true);
+    private static Mono<Void> outcome(CompletableFuture<Boolean> admitted, SheddingEntry entry, ExchangeView view) {
+        if (!admitted.isDone()) {
+            view.watchForDisconnect();
+        } else if (!(admitted.join() && entry.shouldYield() && Schedulers.isInNonBlockingThread())) {
+            return outcome(admitted.join());
+        }
+        return Mono.fromFuture(admitted.thenApplyAsync(runs -> runs, ownThreadOf(view)), true)
+                .flatMap(ReactiveShedding::outcome);
     }
 
     /** An earlier filter may have moved the request to a thread that can block, and then it gets such a thread again. */

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.internal.shedding;
 
+import com.sun.management.OperatingSystemMXBean;
 import dev.ratelimit.core.internal.shedding.LoadShedder;
 import dev.ratelimit.spring.internal.admission.WaitPermits;
 import dev.ratelimit.spring.internal.config.Refreshable;
@@ -7,6 +8,7 @@ import dev.ratelimit.spring.internal.rule.RuleFactory;
 import dev.ratelimit.spring.internal.settings.LiveConfiguration;
 import dev.ratelimit.spring.internal.settings.Settings;
 import dev.ratelimit.spring.internal.settings.SheddingSettings;
+import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
@@ -52,6 +54,7 @@ public final class Shedders {
         return new LoadShedder(
                 settings.maxConcurrency(),
                 threadsOf(settings),
+                ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class)::getCpuLoad,
                 server.nanoTime().getAsLong());
     }
 

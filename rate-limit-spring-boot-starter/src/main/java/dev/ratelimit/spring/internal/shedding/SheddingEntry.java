@@ -24,12 +24,12 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** One entry of {@code rate-limit.load-shedding} in one version of the configuration. It asks its shedder for places. */
 public final class SheddingEntry {
+
+    private static final int CORES = Runtime.getRuntime().availableProcessors();
 
     private final SheddingSettings settings;
     private final LoadShedder shedder;
@@ -69,13 +69,16 @@ public final class SheddingEntry {
             block(place);
         }
         requireAdmitted(place.admitted().join());
+        if (shouldYield() && server.threads().getAsInt() == LoadShedder.UNLIMITED_THREADS) {
+            Thread.yield();
+        }
     }
 
-    private void block(Place place) {
+    private static void block(Place place) {
         try {
-            place.admitted().get(settings.maxWait().toNanos(), TimeUnit.NANOSECONDS);
-        } catch (TimeoutException | ExecutionException e) {
-            place.timeOut();
+            place.admitted().get();
+        } catch (ExecutionException e) {
+            throw new IllegalStateException(e);
         } catch (InterruptedException e) {
             place.timeOut();
             Thread.currentThread().interrupt();
@@ -83,16 +86,16 @@ public final class SheddingEntry {
     }
 
     /** The same without a thread. If the future is not done yet, it completes on a thread that must not run the request. */
-    @SuppressWarnings("FutureReturnValueIgnored") // it only stops the timer
     public CompletableFuture<Boolean> enter(ExpressionRoot request, RequestCompletion completion) {
-        Place place = enter(request, completion, onTimers);
-        CompletableFuture<Boolean> admitted = place.admitted();
-        if (!admitted.isDone()) {
-            Future<?> timer = Scheduler.system()
-                    .schedule(place::timeOut, settings.maxWait().toNanos());
-            admitted.thenRun(() -> timer.cancel(false));
-        }
-        return admitted;
+        return enter(request, completion, onTimers).admitted();
+    }
+
+    /**
+     * Whether an admitted request should let others go first. Virtual threads and event loops do not interrupt a request that
+     * computes, so with all cores in use the others would queue in front of the shedder, unseen.
+     */
+    public boolean shouldYield() {
+        return shedder.running() >= CORES;
     }
 
     /** Throws the exception that the entry points answer with a 503. */
@@ -102,12 +105,19 @@ public final class SheddingEntry {
         }
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // it only stops the timer
     private Place enter(ExpressionRoot request, RequestCompletion completion, WaitingRoom room) {
         String name = settings.name();
         String client = requireNonNullElse(key.of(request, name, CallKind.NAMED), Keys.GLOBAL);
         int rank = priority == null ? 0 : priority.evaluate(request, name, ExpressionValues::priority, 0);
         Place place = shedder.enter(client, rank, room, server.nanoTime().getAsLong());
         completion.addPlace(name, place);
+        if (!place.admitted().isDone()) {
+            // A virtual thread could not time its own wait, because it may get no core until long after.
+            Future<?> timer = Scheduler.system()
+                    .schedule(place::timeOut, settings.maxWait().toNanos());
+            place.admitted().thenRun(() -> timer.cancel(false));
+        }
         return place;
     }
 

@@ -1,0 +1,59 @@
+package dev.ratelimit.core.internal.shedding;
+
+/** Says who may start while the server is overloaded. It needs a lock. */
+final class Overload {
+
+    /** If nothing finishes for this long, the running requests are taken to hang. */
+    private static final double HANG_SECONDS = 4;
+
+    final AdaptiveLimit limit;
+
+    private final RunningRequests running;
+    private String busiest;
+    private double sinceFinish;
+    private int ended;
+
+    Overload(AdaptiveLimit limit, RunningRequests running) {
+        this.limit = limit;
+        this.running = running;
+        busiest = running.busiest();
+    }
+
+    void update(Window sample, boolean shed) {
+        sinceFinish = sample.finished() > 0 ? 0 : sinceFinish + sample.seconds();
+        if (sinceFinish > Math.max(HANG_SECONDS, 5 * limit.unloadedLatency())) {
+            sinceFinish = 0;
+            running.writeOff();
+        }
+        limit.update(sample, running.active(), shed);
+        busiest = running.busiest();
+    }
+
+    void requestEnded() {
+        ended = Math.min(ended + 1, 20);
+    }
+
+    void requestStarted() {
+        ended = Math.max(ended - 2, 0);
+    }
+
+    /** Whether the limit is reached and the client has most of the places, so that even lower priorities go before it. */
+    boolean passesOver(String client) {
+        int active = running.active();
+        return active >= limit.limit() && 2 * running.active(client) > active;
+    }
+
+    boolean mayStart(String client) {
+        int active = running.active();
+        // While the limit falls, one request starts for every two that end. Otherwise every waiting request would be
+        // shed.
+        if (active < limit.limit() || (limit.isFalling() && ended >= 2)) {
+            return true;
+        }
+        // The places of a client that has half of them do not count against those that have far fewer.
+        int ofBusiest = running.active(busiest);
+        return 2 * ofBusiest >= active
+                && 4 * running.active(client) < ofBusiest
+                && active - ofBusiest < limit.steadyLimit();
+    }
+}
