@@ -12,6 +12,8 @@ import java.util.List;
 final class SpringComparison {
     private static final int CLIENTS = 10_000;
 
+    private static final String SHEDDING = "ours, with a load shedder";
+
     private SpringComparison() {}
 
     static void servlet() throws IOException {
@@ -24,10 +26,17 @@ final class SpringComparison {
 
     private static void filter(String stack, Contest.LoadFactory load) throws IOException {
         try (Contest contest = new Contest(new Schedule(3, 5, 3, 0.25, 4))) {
-            Results results =
-                    contest.measure(stack + " filter, 10,000 clients", List.of(OURS, RELEASE, Floor.NAME, NONE), load);
+            Results results = contest.measure(
+                    stack + " filter, 10,000 clients", List.of(OURS, SHEDDING, RELEASE, Floor.NAME, NONE), name -> {
+                        if (name.equals(SHEDDING)) {
+                            System.setProperty("rate-limit.load-shedding.api.paths", "/api/**");
+                        }
+                        return load.create(name);
+                    });
             for (Metric metric : List.of(Metric.TIME, Metric.BYTES)) {
-                results.addedRatio(metric, OURS, RELEASE, NONE).addedRatio(metric, OURS, Floor.NAME, NONE);
+                results.addedRatio(metric, OURS, RELEASE, NONE)
+                        .addedRatio(metric, OURS, Floor.NAME, NONE)
+                        .added(metric, SHEDDING, OURS);
             }
         }
     }

@@ -63,6 +63,7 @@ public final class SheddingEntry {
     }
 
     /** Holds the thread until the request has its place. It throws if the request is shed, as it is after an interrupt. */
+    @SuppressWarnings("ThreadPriorityCheck") // a virtual thread that yields goes to the back of the queue
     public void await(ExpressionRoot request, RequestCompletion completion) {
         Place place = enter(request, completion, onThreads);
         if (!place.admitted().isDone()) {
