@@ -26,8 +26,7 @@ public final class CallGroup<R> {
     private boolean closed;
     private long firstDeadline;
     private volatile long spread;
-    private List<Member<R>> members = List.of();
-    private @Nullable CompletableFuture<@Nullable Void> ended;
+    private List<CompletableFuture<R>> members = List.of();
 
     public CallGroup(CounterRequest request) {
         this.request = request;
@@ -42,12 +41,11 @@ public final class CallGroup<R> {
                 || backlog.tryTakePlace() == null) {
             return null;
         }
-        if (ended == null) {
-            ended = new CompletableFuture<>();
+        if (members.isEmpty()) {
             members = new ArrayList<>();
         }
         spread = Math.max(spread, later);
-        Member<R> member = new Member<>(ended);
+        CompletableFuture<R> member = new CompletableFuture<>();
         members.add(member);
         return member;
     }
@@ -75,27 +73,6 @@ public final class CallGroup<R> {
     void answer(ObjIntConsumer<CompletableFuture<R>> answer) {
         for (int i = 0; i < members.size(); i++) {
             answer.accept(members.get(i), i + 1);
-        }
-        if (ended != null) {
-            ended.complete(null);
-        }
-    }
-
-    /**
-     * Threads that wait for the same future help to wake each other. The backend's thread would take far longer to wake them
-     * one by one.
-     */
-    private static final class Member<R> extends CompletableFuture<R> {
-        private final CompletableFuture<?> groupEnded;
-
-        Member(CompletableFuture<?> groupEnded) {
-            this.groupEnded = groupEnded;
-        }
-
-        @Override
-        public R join() {
-            groupEnded.join();
-            return super.join();
         }
     }
 }
