@@ -1,8 +1,10 @@
 package dev.ratelimit.spring.internal.reactive;
 
 import dev.ratelimit.spring.internal.http.Places;
+import java.nio.file.Path;
 import org.reactivestreams.Publisher;
 import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.http.ZeroCopyHttpOutputMessage;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
@@ -11,9 +13,9 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Frees a request's places in load shedders when its response starts, so that no stream, WebSocket or slow reader keeps them. */
-final class StreamWatcher extends ServerHttpResponseDecorator {
+sealed class StreamWatcher extends ServerHttpResponseDecorator {
 
-    private final Places places;
+    final Places places;
 
     private StreamWatcher(ServerHttpResponse response, Places places) {
         super(response);
@@ -21,7 +23,8 @@ final class StreamWatcher extends ServerHttpResponseDecorator {
     }
 
     static ServerWebExchange wrap(ServerWebExchange exchange, Places places) {
-        ServerHttpResponse response = new StreamWatcher(exchange.getResponse(), places);
+        ServerHttpResponse response = exchange.getResponse() instanceof ZeroCopyHttpOutputMessage
+ ? new ZeroCopy(exchange.getResponse(), places) : new StreamWatcher(exchange.getResponse(), places);
         return new ServerWebExchangeDecorator(exchange) {
             @Override
             public ServerHttpResponse getResponse() {
@@ -50,5 +53,19 @@ final class StreamWatcher extends ServerHttpResponseDecorator {
     public Mono<Void> setComplete() {
         places.finish();
         return super.setComplete();
+    }
+
+    /** Spring sends a file without copying it only if the response has this interface. */
+    private static final class ZeroCopy extends StreamWatcher implements ZeroCopyHttpOutputMessage {
+
+        ZeroCopy(ServerHttpResponse response, Places places) {
+            super(response, places);
+        }
+
+        @Override
+        public Mono<Void> writeWith(Path file, long position, long count) {
+            places.finish();
+            return ((ZeroCopyHttpOutputMessage) getDelegate()).writeWith(file, position, count);
+        }
     }
 }

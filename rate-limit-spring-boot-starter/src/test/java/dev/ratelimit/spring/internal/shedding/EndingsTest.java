@@ -11,6 +11,7 @@ import dev.ratelimit.core.internal.shedding.LoadShedder;
 import dev.ratelimit.spring.support.App;
 import dev.ratelimit.spring.support.App.Response;
 import dev.ratelimit.spring.support.OnServlet;
+import dev.ratelimit.spring.support.OnWebFlux;
 import dev.ratelimit.spring.support.SharedApps;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.http.HttpServletRequest;
@@ -19,6 +20,8 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -37,6 +40,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.annotation.Bean;
 import org.springframework.http.MediaType;
+import org.springframework.http.ZeroCopyHttpOutputMessage;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RestController;
@@ -55,11 +60,13 @@ class EndingsTest {
 
     private static final String ROOT = "/public/one/";
 
+    private static final Path FILE = Path.of("src/test/resources/error-pages/static/error/503.html");
+
     @AutoClose
     private static final SharedApps APPS = new SharedApps(EndingsTest::application);
 
     private static App.Builder application() {
-        return App.with(Work.class, Endings.class, ServletEndings.class)
+        return App.with(Work.class, Endings.class, ServletEndings.class, ReactiveEndings.class)
                 .lean()
                 .properties("logging.level.root=off")
                 .properties(entry("one", "paths=/public/one/**", "max-concurrency=1", "max-wait=1m"))
@@ -169,6 +176,19 @@ class EndingsTest {
                             request -> ServerResponse.sse(
                                     events -> work.work("stream").thenRun(events::complete)))
                     .build();
+        }
+    }
+
+    @OnWebFlux
+    @RestController
+    record ReactiveEndings(Work work) {
+
+        @GetMapping(ROOT + "zero-copy")
+        Mono<Void> zeroCopy(ServerHttpResponse response) throws IOException {
+            return ((ZeroCopyHttpOutputMessage) response)
+                    .writeWith(FILE, 0, Files.size(FILE))
+                    .then(Mono.defer(() -> Mono.fromFuture(work.work("stream"))))
+                    .then();
         }
     }
 
@@ -352,6 +372,11 @@ class EndingsTest {
     class OnNetty extends Contract {
         OnNetty() {
             super("netty");
+        }
+
+        @Test
+        void aFileIsSentWithoutCopyingAndGivesItsPlaceUp() {
+            assertStreamGivesItsPlaceUp("zero-copy");
         }
 
         @Test
