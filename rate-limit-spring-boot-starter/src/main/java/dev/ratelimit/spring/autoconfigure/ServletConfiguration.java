@@ -22,7 +22,6 @@ import dev.ratelimit.spring.internal.servlet.MvcHandlers;
 import dev.ratelimit.spring.internal.servlet.MvcPatternParser;
 import dev.ratelimit.spring.internal.servlet.MvcTemplates;
 import dev.ratelimit.spring.internal.servlet.MvcWork;
-import dev.ratelimit.spring.internal.servlet.OriginalPeerValve;
 import dev.ratelimit.spring.internal.servlet.PathLimiter;
 import dev.ratelimit.spring.internal.servlet.ProblemResponder;
 import dev.ratelimit.spring.internal.servlet.RateLimitFilter;
@@ -30,6 +29,7 @@ import dev.ratelimit.spring.internal.servlet.RefusalExceptionResolver;
 import dev.ratelimit.spring.internal.servlet.RefusalProtocol;
 import dev.ratelimit.spring.internal.servlet.RefusalWriter;
 import dev.ratelimit.spring.internal.servlet.ServletRequestViews;
+import dev.ratelimit.spring.internal.servlet.TomcatValves;
 import dev.ratelimit.spring.internal.settings.Settings;
 import dev.ratelimit.spring.internal.shedding.SheddingRoutes;
 import dev.ratelimit.spring.internal.startup.FeaturesInUse;
@@ -207,11 +207,11 @@ final class ServletConfiguration {
     @ConditionalOnClass(RemoteIpValve.class)
     static final class Tomcat {
 
-        @Bean("dev.ratelimit.originalPeerValve")
-        SmartInitializingSingleton originalPeerValve(FeaturesInUse features, ObjectProvider<ServletContext> context) {
+        @Bean("dev.ratelimit.tomcatValves")
+        SmartInitializingSingleton tomcatValves(FeaturesInUse features, ObjectProvider<ServletContext> context) {
             return () -> {
                 if (features.anyLimit()) {
-                    context.ifAvailable(OriginalPeerValve::install);
+                    context.ifAvailable(TomcatValves::install);
                 }
             };
         }

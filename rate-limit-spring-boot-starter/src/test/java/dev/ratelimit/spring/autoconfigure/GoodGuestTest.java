@@ -181,9 +181,10 @@ class GoodGuestTest {
 
     @Tag("full")
     @Test
-    void aPolicyForPathsNeedsOnlyTheClientsAddressAndTheSweeper() {
+    void aPolicyForPathsNeedsOnlyTheValvesAndTheSweeper() {
         assertThat(addedBy(host().policy("api", "paths=/**", "key=ip", "limit=1", "period=1m")))
-                .containsExactly("threads: rate-limit-sweeper", "valves: OriginalPeerValve");
+                .containsExactly(
+                        "threads: rate-limit-sweeper", "valves: OriginalPeerValve", "valves: RefusedUploadValve");
     }
 
     @Tag("full")
@@ -207,7 +208,8 @@ class GoodGuestTest {
                             "jobs: DefaultPointcutAdvisor",
                             "clientInboundChannel: StompInterceptor",
                             "requestMappingHandlerMapping: MvcWork",
-                            "valves: OriginalPeerValve");
+                            "valves: OriginalPeerValve",
+                            "valves: RefusedUploadValve");
         }
     }
 }

@@ -24,7 +24,8 @@ sealed class StreamWatcher extends ServerHttpResponseDecorator {
 
     static ServerWebExchange wrap(ServerWebExchange exchange, Places places) {
         ServerHttpResponse response = exchange.getResponse() instanceof ZeroCopyHttpOutputMessage
- ? new ZeroCopy(exchange.getResponse(), places) : new StreamWatcher(exchange.getResponse(), places);
+                ? new ZeroCopy(exchange.getResponse(), places)
+                : new StreamWatcher(exchange.getResponse(), places);
         return new ServerWebExchangeDecorator(exchange) {
             @Override
             public ServerHttpResponse getResponse() {

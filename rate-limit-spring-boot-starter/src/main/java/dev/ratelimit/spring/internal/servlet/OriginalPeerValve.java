@@ -1,13 +1,10 @@
 package dev.ratelimit.spring.internal.servlet;
 
 import dev.ratelimit.spring.internal.support.PrivateFields;
-import jakarta.servlet.ServletContext;
 import jakarta.servlet.ServletException;
 import java.io.IOException;
 import java.util.stream.Stream;
-import org.apache.catalina.Globals;
 import org.apache.catalina.Pipeline;
-import org.apache.catalina.WebResourceRoot;
 import org.apache.catalina.connector.Request;
 import org.apache.catalina.connector.Response;
 import org.apache.catalina.valves.RemoteIpValve;
@@ -15,7 +12,7 @@ import org.apache.catalina.valves.ValveBase;
 import org.springframework.util.ReflectionUtils;
 
 /** Takes a {@link TomcatSnapshot} of each request. */
-public final class OriginalPeerValve extends ValveBase {
+final class OriginalPeerValve extends ValveBase {
 
     private final RemoteIpValve remoteIp;
 
@@ -24,16 +21,12 @@ public final class OriginalPeerValve extends ValveBase {
         this.remoteIp = remoteIp;
     }
 
-    /** Installs it in front of an embedded Tomcat's RemoteIpValve. A standalone Tomcat is shared, and is left alone. */
-    public static void install(ServletContext servletContext) {
-        if (servletContext.getAttribute(Globals.RESOURCES_ATTR) instanceof WebResourceRoot resources
-                && resources.getContext().getClass().getName().startsWith("org.springframework.boot.")) {
-            Pipeline engine = resources.getContext().getParent().getParent().getPipeline();
-            Stream.of(engine.getValves())
-                    .filter(RemoteIpValve.class::isInstance)
-                    .findFirst()
-                    .ifPresent(remoteIp -> new OriginalPeerValve((RemoteIpValve) remoteIp).prependTo(engine));
-        }
+    /** Installs it in front of the engine's RemoteIpValve, if there is one. */
+    static void install(Pipeline engine) {
+        Stream.of(engine.getValves())
+                .filter(RemoteIpValve.class::isInstance)
+                .findFirst()
+                .ifPresent(remoteIp -> new OriginalPeerValve((RemoteIpValve) remoteIp).prependTo(engine));
     }
 
     /** Tomcat's API can only append a valve. */

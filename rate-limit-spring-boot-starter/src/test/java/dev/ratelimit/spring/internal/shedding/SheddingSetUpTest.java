@@ -20,8 +20,13 @@ import dev.ratelimit.spring.support.OnBothStacks;
 import dev.ratelimit.spring.support.Secured;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -187,6 +192,37 @@ class SheddingSetUpTest {
                             .status())
                     .isEqualTo(200);
             app.bean(Work.class).endAll(app);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"/public/x/quick, 503", "/closed, 429"})
+    void slowUploadsThatAreTurnedAwayDoNotTakeTomcatsLastThreads(String path, int status) throws IOException {
+        List<Socket> uploads = new ArrayList<>();
+        try (App app = application()
+                .lean()
+                .properties(entry("one", "paths=/public/x/**", "max-concurrency=1", "max-wait=0s"))
+                .policy("closed", "paths=/closed", "limit=0", "period=1m")
+                .properties("server.tomcat.threads.max=10")
+                .start()) {
+            run(app, "x/work/first");
+            for (int i = 0; i < 15; i++) {
+                Socket upload = new Socket(InetAddress.getLoopbackAddress(), app.port());
+                uploads.add(upload);
+                upload.setSoTimeout(10_000);
+                upload.getOutputStream()
+                        .write(("POST " + path + " HTTP/1.1\r\nHost: test\r\nContent-Length: 100\r\n\r\nfirst part")
+                                .getBytes(StandardCharsets.US_ASCII));
+
+                assertThat(upload.getInputStream().readNBytes(12))
+                        .asString(StandardCharsets.US_ASCII)
+                        .isEqualTo("HTTP/1.1 " + status);
+            }
+
+            assertThat(app.get("/public/other/quick").status()).isEqualTo(200);
+            for (Socket upload : uploads) {
+                upload.close();
+            }
         }
     }
 
