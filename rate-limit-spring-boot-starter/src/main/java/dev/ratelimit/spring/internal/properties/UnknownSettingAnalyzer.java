@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.internal.properties;
 
-import java.util.stream.Collectors;
+import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
@@ -23,13 +23,23 @@ public final class UnknownSettingAnalyzer extends AbstractFailureAnalyzer<Unboun
         if (!OURS.isAncestorOf(first.getName())) {
             return null;
         }
-        String known = Stream.of(settingsAround(first.getName().toString()).getRecordComponents())
+        List<String> known = Stream.of(
+                        settingsAround(first.getName().toString()).getRecordComponents())
                 .map(setting -> DataObjectPropertyName.toDashedForm(setting.getName()))
-                .collect(Collectors.joining(", "));
+                .toList();
+        // Boot converts an empty number to null, and then counts the setting as unbound.
+        ConfigurationPropertyName parent = first.getName().getParent();
+        if (first.getValue().toString().isBlank()
+                && known.stream().map(parent::append).anyMatch(first.getName()::equals)) {
+            return new FailureAnalysis(
+                    first.getName() + ": it is empty (from " + first.getOrigin() + ").",
+                    "Give it a value, or remove it.",
+                    unbound);
+        }
         return new FailureAnalysis(
                 first.getName() + ": there is no such setting (value '" + first.getValue() + "', from "
                         + first.getOrigin() + ").",
-                "Correct or remove it. The settings at that level are " + known + ".",
+                "Correct or remove it. The settings at that level are " + String.join(", ", known) + ".",
                 unbound);
     }
 

@@ -81,6 +81,8 @@ class SheddingSetUpTest {
             {api: {paths: /x, max-concurrency: 100001}} | api.max-concurrency: 100001 is not allowed | from 1 to 100000
             {api: {paths: /x, max-concurrency: 0}} | api.max-concurrency: 0 | from 1
             {api: {paths: /x, max-concurrency: 1.000}} | api.max-concurrency: 1.0 | digits alone
+            {api: {paths: /x, maxConcurrency: ""}} | api.maxconcurrency: it is empty | Give it a value
+            {api: {paths: /x, max-concurrency: ""}} | api.max-concurrency: it is empty | Give it a value
             {api: {paths: /x, max-wait: 250}} | api.max-wait: '250' has no unit | ms
             {api: {paths: /x, max-wait: 1h}} | api.max-wait: 1h | from 0s to 1m
             {api: {paths: /x, key: "#tenant"}} | api.key | /{name}
