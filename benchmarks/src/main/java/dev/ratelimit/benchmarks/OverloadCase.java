@@ -30,11 +30,14 @@ record OverloadCase(
     static final OverloadCase COLD = new OverloadCase(
             "cold", Server.pool(104, 0.002).mixedWith(0.1, 0.5), time -> 0.7, 0, time -> 1, List.of(0, 15));
 
+    static final OverloadCase WARM_UP = flood("warm-up", Server.pool(40, 0.02), 1, 8, 16);
+
     /** The last one was not used in tuning the shedder. */
     static final List<OverloadCase> ALL = List.of(
             COLD,
+            WARM_UP,
             new OverloadCase("calm", MIXED, time -> time % 5 > 4.75 ? 2 : 0.63, 0, time -> 1, List.of(0, 15)),
-            flood("flood", POOL, 1, 8, 16),
+            flood("flood", POOL, 1, 8, 17),
             flood("crowd", POOL, 10_000, 10, 18),
             flood("fast", Server.pool(40, 0.02), 1, 8, 14),
             flood("cpu", Server.cpu(Runtime.getRuntime().availableProcessors(), 0.02), 1, 8, 14),

@@ -100,4 +100,9 @@ final class SimulatedServer implements WaitingRoom {
     public void leave() {
         waiting--;
     }
+
+    @Override
+    public double maxWait() {
+        return MAX_WAIT / 1000.0;
+    }
 }

@@ -155,8 +155,10 @@ public final class LoadShedder {
         if (place.state.get() != State.WAITING) {
             return;
         }
-        boolean mayBlock = overload == null || threads.canHold(queue.size());
-        if (!mayBlock || !room.tryEnter()) {
+        Overload current = overload;
+        boolean fits =
+                current == null || (threads.canHold(queue.size()) && current.canServe(queue.size(), room.maxWait()));
+        if (!fits || !room.tryEnter()) {
             Place last = queue.last();
             turnAway(last, true, decided);
             if (last == place) {

@@ -6,6 +6,8 @@ final class Overload {
     /** If nothing finishes for this long, the running requests are taken to hang. */
     private static final double HANG_SECONDS = 4;
 
+    private static final int MIN_QUEUE = 32;
+
     final AdaptiveLimit limit;
 
     private final RunningRequests running;
@@ -27,6 +29,11 @@ final class Overload {
         }
         limit.update(sample, running.active(), shed);
         busiest = running.busiest();
+    }
+
+    /** Whether so many requests can get a place in time. Holding any more would only cost CPU and memory. */
+    boolean canServe(int waiting, double seconds) {
+        return waiting <= Math.max(MIN_QUEUE, limit.throughput() * seconds);
     }
 
     void requestEnded() {

@@ -62,7 +62,7 @@ final class OverloadDetector {
 
     /** The highest of the last half minute, roughly. */
     double throughput() {
-        return throughput;
+        return Math.max(throughput, lately.throughput());
     }
 
     double latency() {

@@ -6,4 +6,7 @@ public interface WaitingRoom {
     boolean tryEnter();
 
     void leave();
+
+    /** How long a request may wait, in seconds. The caller times that. */
+    double maxWait();
 }

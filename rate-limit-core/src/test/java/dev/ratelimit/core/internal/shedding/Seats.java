@@ -20,6 +20,11 @@ final class Seats implements WaitingRoom {
         free.release();
     }
 
+    @Override
+    public double maxWait() {
+        return Simulation.MAX_WAIT;
+    }
+
     int free() {
         return free.availablePermits();
     }

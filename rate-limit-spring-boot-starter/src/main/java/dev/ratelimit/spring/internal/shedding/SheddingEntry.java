@@ -50,8 +50,9 @@ public final class SheddingEntry {
         Setting stated = Setting.of(settings.location() + ".priority", properties.priority());
         priority = stated == null ? null : parser.parse(stated, scope);
         Set<WaitPermits.Holder> holder = Set.of(new WaitPermits.Holder(WaitPermits.Kind.POLICY, settings.location()));
-        onThreads = new Room(server.permits(), holder);
-        onTimers = new Room(server.permits().onTimers(), holder);
+        double maxWait = settings.maxWait().toNanos() / 1e9;
+        onThreads = new Room(server.permits(), holder, maxWait);
+        onTimers = new Room(server.permits().onTimers(), holder, maxWait);
     }
 
     public SheddingSettings settings() {
@@ -122,7 +123,7 @@ public final class SheddingEntry {
         return place;
     }
 
-    private record Room(WaitPermits permits, Set<WaitPermits.Holder> holder) implements WaitingRoom {
+    private record Room(WaitPermits permits, Set<WaitPermits.Holder> holder, double maxWait) implements WaitingRoom {
         @Override
         public boolean tryEnter() {
             return permits.tryAcquire(holder);
