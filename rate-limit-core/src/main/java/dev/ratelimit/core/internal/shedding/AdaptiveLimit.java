@@ -28,8 +28,10 @@ final class AdaptiveLimit {
     private double unloadedLatency;
     private int probeLimit;
     private double nextProbe;
+    private double probedThroughput;
     private boolean justProbed;
     private Window window = Window.EMPTY;
+    private Window lately = Window.EMPTY;
     private double inPhase;
     private double sinceShed;
 
@@ -69,14 +71,23 @@ final class AdaptiveLimit {
         sinceShed = shed ? 0 : sinceShed + sample.seconds();
         inPhase += sample.seconds();
         window = window.plus(sample);
+        lately = lately.times(Math.exp(-sample.seconds() / Math.max(1, lately.longLatency())))
+                .plus(sample);
         if (phase == Phase.DRAINING && running <= probeLimit) {
             enter(Phase.PROBING);
-        } else if (phase == Phase.PROBING && window.isComplete(0.25, unloadedLatency)) {
+        } else if (phase == Phase.PROBING
+                && window.finished() >= probeLimit
+                && window.isComplete(0.25, lately.longLatency())) {
             endProbe();
-        } else if (phase == Phase.STEADY && window.isComplete(1, unloadedLatency)) {
+        } else if (phase == Phase.STEADY && window.isComplete(1, lately.longLatency())) {
             adjust();
             window = Window.EMPTY;
         }
+    }
+
+    /** Forgets the time in which requests hung, and measures the latency afresh. */
+    void restart() {
+        probe(phase == Phase.STEADY ? throughput * unloadedLatency : probeLimit / PROBE);
     }
 
     private void probe(double justBusy) {
@@ -93,15 +104,12 @@ final class AdaptiveLimit {
             probe(window.running());
             return;
         }
-        if (window.finished() == 0) {
-            throughput = 0;
-        } else {
-            unloadedLatency = changed ? measured : window.blend(unloadedLatency, measured);
-            throughput = Math.max(throughput, window.throughput());
-        }
+        unloadedLatency = changed ? measured : window.blend(unloadedLatency, measured);
+        throughput = Math.max(throughput, window.throughput());
         // The first probe also measures the work of shedding the backlog, so it is soon repeated.
         nextProbe = nextProbe == 0 ? Math.max(2, 3 * inPhase) : Math.max(5, 15 * inPhase);
         justProbed = true;
+        probedThroughput = throughput;
         enter(Phase.STEADY);
     }
 
@@ -116,7 +124,7 @@ final class AdaptiveLimit {
         }
         if (shedding && changed && !justProbed) {
             probe(window.running() / HEADROOM);
-        } else if (shedding && inPhase > nextProbe) {
+        } else if (shedding && (inPhase > nextProbe || throughput < probedThroughput / 2)) {
             probe(throughput * unloadedLatency);
         }
         justProbed = false;

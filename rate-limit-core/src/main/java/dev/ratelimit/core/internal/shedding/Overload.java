@@ -23,9 +23,12 @@ final class Overload {
 
     void update(Window sample, boolean shed) {
         sinceFinish = sample.finished() > 0 ? 0 : sinceFinish + sample.seconds();
-        if (sinceFinish > Math.max(HANG_SECONDS, 5 * limit.unloadedLatency())) {
+        // A request that was written off and has then finished shows how long a slow one can take.
+        double slow = Math.max(5 * limit.unloadedLatency(), 1.5 * running.lastWrittenOffLatency());
+        if (sinceFinish > Math.max(HANG_SECONDS, slow)) {
             sinceFinish = 0;
             running.writeOff();
+            limit.restart();
         }
         limit.update(sample, running.active(), shed);
         busiest = running.busiest();
@@ -61,6 +64,6 @@ final class Overload {
         int ofBusiest = running.active(busiest);
         return 2 * ofBusiest >= active
                 && 4 * running.active(client) < ofBusiest
-                && active - ofBusiest < limit.steadyLimit();
+                && active - ofBusiest < 2 * limit.steadyLimit();
     }
 }

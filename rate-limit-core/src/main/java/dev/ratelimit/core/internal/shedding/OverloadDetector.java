@@ -1,6 +1,8 @@
 package dev.ratelimit.core.internal.shedding;
 
+import dev.ratelimit.core.internal.shedding.Slowdown.Outcome;
 import java.util.function.DoubleSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Watches a server on which no limit is enforced, and tells an overload from a burst. It learns the server's throughput and
@@ -12,6 +14,7 @@ final class OverloadDetector {
     private static final double BURST_SECONDS = 1.25;
 
     private static final int BURST_REQUESTS = 100;
+    private static final int FEW_REQUESTS = 20;
 
     /** A crowd may take all threads or all of the CPU for this long. One client gets only {@link #BURST_SECONDS}. */
     private static final double SATURATED_SECONDS = 3;
@@ -26,6 +29,8 @@ final class OverloadDetector {
     private final DoubleSupplier cpuLoad;
 
     private double throughput;
+    private double lastThroughput;
+    private @Nullable Slowdown slowdown;
     private double latency = 1;
     private double warmUp = WARM_UP_SECONDS;
     private double pilingUp;
@@ -57,6 +62,7 @@ final class OverloadDetector {
         lately = Window.EMPTY;
         aboveThreshold = 0;
         saturated = 0;
+        slowdown = null;
         warmUp = 0;
     }
 
@@ -75,8 +81,17 @@ final class OverloadDetector {
     }
 
     boolean findsOverload(Window sample, boolean threadsAreShort) {
-        learn(sample);
-        if (hasBacklog() || staysSaturated(sample.seconds(), threadsAreShort)) {
+        int before = active;
+        active = running.active();
+        double started = Math.max(0, sample.finished() + active - before);
+        learn(sample, started);
+        if (staysSaturated(sample.seconds(), threadsAreShort)) {
+            return true;
+        }
+        if (mayBeLongerRequests(sample, started, threadsAreShort)) {
+            return false;
+        }
+        if (hasBacklog()) {
             return true;
         }
         aboveThreshold = active > threshold() ? aboveThreshold + sample.seconds() : 0;
@@ -87,10 +102,7 @@ final class OverloadDetector {
         return false;
     }
 
-    private void learn(Window sample) {
-        int before = active;
-        active = running.active();
-        double started = Math.max(0, sample.finished() + active - before);
+    private void learn(Window sample, double started) {
         expected = expected * Math.exp(-sample.seconds() / latency) + started;
         lately = lately.times(Math.exp(-sample.seconds() / Math.max(0.1, latency)))
                 .plus(sample);
@@ -105,12 +117,32 @@ final class OverloadDetector {
             throughput = Math.max(window.throughput(), throughput * Math.exp(-window.seconds() / 30));
             double measured = replace ? window.latency() : window.blend(latency, window.latency());
             latency = Math.min(measured, latency + DRIFT * window.seconds());
+            lastThroughput = window.throughput();
             window = Window.EMPTY;
         }
     }
 
+    private boolean mayBeLongerRequests(Window sample, double started, boolean threadsAreShort) {
+        if (threadsAreShort || active < 2 * expected + FEW_REQUESTS) {
+            slowdown = null;
+        } else if (slowdown == null && lately.throughput() < lastThroughput / 2) {
+            slowdown = new Slowdown(lastThroughput);
+        }
+        Slowdown current = slowdown;
+        if (current == null) {
+            return false;
+        }
+        current.update(sample, started);
+        if (current.outcome() == Outcome.LONGER_REQUESTS) {
+            latency = Math.max(latency, active / current.throughput());
+            expected = active;
+            window = Window.EMPTY;
+        }
+        return current.outcome() != Outcome.BACKLOG;
+    }
+
     private void warmUp(double seconds) {
-        if (active > 20 && oneClientCrowdsOutOthers()) {
+        if (active > FEW_REQUESTS && oneClientCrowdsOutOthers()) {
             warmUp = 0;
             return;
         }

@@ -25,6 +25,7 @@ final class RunningRequests {
     private final LongAdder finished = new LongAdder();
     private final DoubleAdder latencies = new DoubleAdder();
     private final DoubleAdder squares = new DoubleAdder();
+    private volatile double lastWrittenOffLatency;
 
     /** Counts the request, unless that makes more than the given numbers in all or for its client. */
     boolean tryAdd(Place place, int most, int mostForClient) {
@@ -49,7 +50,13 @@ final class RunningRequests {
                 latencies.add(latency);
                 squares.add(latency * latency);
             }
+        } else {
+            lastWrittenOffLatency = latency;
         }
+    }
+
+    double lastWrittenOffLatency() {
+        return lastWrittenOffLatency;
     }
 
     /** Gives what happened since the last sample. */
@@ -60,6 +67,7 @@ final class RunningRequests {
 
     void writeOff() {
         generation.incrementAndGet();
+        lastWrittenOffLatency = 0;
     }
 
     int all() {

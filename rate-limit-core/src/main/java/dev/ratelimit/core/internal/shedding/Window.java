@@ -28,11 +28,16 @@ record Window(double seconds, double requestSeconds, double finished, double lat
     }
 
     /** Whether it has seen enough requests, or has waited long enough for them. */
-    boolean isComplete(double leastSeconds, double usualLatency) {
+    boolean isComplete(double leastSeconds, double longLatency) {
         if (finished >= 2 * running() && samples() >= ENOUGH_SAMPLES) {
             return seconds >= leastSeconds;
         }
-        return seconds >= Math.max(2, 2 * Math.min(latency(), 5 * usualLatency));
+        return seconds >= Math.max(2, 2 * longLatency);
+    }
+
+    /** The latency of the requests that take most of the time. */
+    double longLatency() {
+        return latencies == 0 ? 0 : squares / latencies;
     }
 
     double running() {

@@ -159,6 +159,17 @@ class OverloadSimulationTest {
         assertThat(run.all.shedShare(35, 60)).isLessThan(0.05);
     }
 
+    @ParameterizedTest
+    @ValueSource(doubles = {1, 1.8, 2.5, 6})
+    void shedsNothingWhenQuickRequestsSuddenlyTakeSeconds(double seconds) {
+        assertThat(afterAStepTo(seconds).all.shedShare(0, 120)).isZero();
+    }
+
+    @Test
+    void servesRequestsThatTakeSoLongThatTheySeemToHang() {
+        assertThat(afterAStepTo(15).all.shedShare(90, 120)).isLessThan(0.05);
+    }
+
     @Test
     void stopsAHangFromFillingMemoryAndServesAgainThoughTheHungRequestsNeverEnd() {
         Simulation run = simulate(MIXED, 150).politeClients(0.7);
@@ -166,7 +177,7 @@ class OverloadSimulationTest {
                 .at(120, () -> run.slowdown = 1)
                 .run();
 
-        assertThat(run.mostRunning).isLessThan(2000);
+        assertThat(run.mostRunning).isLessThan(10_000);
         assertThat(run.all.answeredShare(135, 150)).isGreaterThan(0.99);
     }
 
@@ -199,6 +210,12 @@ class OverloadSimulationTest {
                 .run();
 
         assertThat(run.polite.answeredShare(20, 90)).isGreaterThan(0.95);
+    }
+
+    private static Simulation afterAStepTo(double seconds) {
+        Server server = Server.pool(100_000, 0.02);
+        Simulation run = simulate(server, 120).politeClients(60 / server.capacity());
+        return run.at(20, () -> run.slowdown = seconds / 0.02).run();
     }
 
     private static double politeShareInAFlood(UnaryOperator<Simulation> shedder) {
