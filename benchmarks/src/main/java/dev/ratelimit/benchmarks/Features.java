@@ -85,8 +85,11 @@ final class Features {
                     return decision.allowed();
                 };
             case TWICE ->
-                key -> limiter.tryAcquire(key).allowed()
-                        && limiter.tryAcquire(key).allowed();
+                key -> {
+                    Decision first = limiter.tryAcquire(key);
+                    Decision second = limiter.tryAcquire(key);
+                    return first.allowed() && second.allowed();
+                };
             default -> key -> limiter.tryAcquire(key).allowed();
         };
     }
