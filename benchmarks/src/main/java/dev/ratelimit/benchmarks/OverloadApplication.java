@@ -52,7 +52,7 @@ class OverloadApplication {
 
         @Bean
         static Filter peer(@Value("${shedder}") Shedder shedder) {
-            Shedder.Gate gate = shedder.gate();
+            Gate gate = Gate.of(shedder);
             return (request, response, chain) -> {
                 Optional<Runnable> end = gate.enter();
                 if (end.isEmpty()) {
@@ -86,7 +86,7 @@ class OverloadApplication {
 
         @Bean
         static WebFilter peer(@Value("${shedder}") Shedder shedder) {
-            Shedder.Gate gate = shedder.gate();
+            Gate gate = Gate.of(shedder);
             return (exchange, chain) -> gate.enter()
                     .map(end -> chain.filter(exchange).doFinally(signal -> end.run()))
                     .orElseGet(() -> Mono.fromRunnable(
