@@ -32,15 +32,15 @@ record OverloadCase(
 
     static final OverloadCase WARM_UP = flood("warm-up", Server.pool(40, 0.02), 1, 8, 16);
 
-    /** The last one was not used in tuning the shedder. */
+    /**
+     * "held-back" was not used in tuning the shedder. The cases that use up the CPU come last, because Sentinel reads the
+     * machine's load average, which stays high for minutes.
+     */
     static final List<OverloadCase> ALL = List.of(
             COLD,
             WARM_UP,
-            new OverloadCase("calm", MIXED, time -> time % 5 > 4.75 ? 2 : 0.63, 0, time -> 1, List.of(0, 15)),
             flood("flood", POOL, 1, 8, 17),
             flood("crowd", POOL, 10_000, 10, 18),
-            flood("fast", Server.pool(40, 0.02), 1, 8, 14),
-            flood("cpu", Server.cpu(Runtime.getRuntime().availableProcessors(), 0.02), 1, 8, 14),
             flood("slow", Server.pool(4, 0.2), 1, 18, 38),
             changed("quarter", Server.pool(4, 0.04), during(23, 4), 18, 23, 38, 41),
             changed("dependency", Server.pool(10_000, 0.1), during(60, 10), 18, 23),
@@ -52,7 +52,10 @@ record OverloadCase(
                     20,
                     23),
             changed("fail", Server.pool(4, 0.04), during(8, 0), 8, 13),
-            flood("held-back", Server.pool(12, 0.015).mixedWith(0.2, 0.3), 5, 10, 20));
+            new OverloadCase("calm", MIXED, time -> time % 5 > 4.75 ? 2 : 0.63, 0, time -> 1, List.of(0, 15)),
+            flood("held-back", Server.pool(12, 0.015).mixedWith(0.2, 0.3), 5, 10, 20),
+            flood("fast", Server.pool(40, 0.02), 1, 8, 14),
+            flood("cpu", Server.cpu(Runtime.getRuntime().availableProcessors(), 0.02), 1, 8, 14));
 
     private static OverloadCase flood(String name, Server server, int flooders, int settled, int end) {
         return new OverloadCase(name, server, time -> 0.25, flooders, time -> 1, List.of(0, CHANGE, settled, end));

@@ -28,7 +28,8 @@ public final class Worker {
             log = processes.start(List.of(
                     Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                     "-Xms1g",
-                    "-Xmx1g",
+                    // Without a shedder, a flooded server keeps thousands of requests and their buffers.
+                    classpath == Classpath.SHEDDING ? "-Xmx5g" : "-Xmx1g",
                     "-Xmn256m",
                     "-cp",
                     classpath.entries(),
