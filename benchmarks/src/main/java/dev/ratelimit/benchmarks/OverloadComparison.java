@@ -65,7 +65,8 @@ final class OverloadComparison {
     private static void compare(OverloadCase scenario, Map<OverloadServer, Worker> workers) throws IOException {
         // Only the first application finds its JVM cold, and it warms the JVM up for the others.
         boolean cold = scenario.equals(OverloadCase.COLD) || scenario.equals(OverloadCase.WARM_UP);
-        List<Shedder> shedders = cold ? List.of(Shedder.OURS) : chosen(List.of(Shedder.values()), Enum::name);
+        List<Shedder> all = chosen(List.of(Shedder.values()), Enum::name);
+        List<Shedder> shedders = cold ? all.subList(0, 1) : all;
         List<Run> runs = workers.keySet().stream()
                 .flatMap(server -> shedders.stream().map(shedder -> new Run(server, shedder)))
                 .toList();
