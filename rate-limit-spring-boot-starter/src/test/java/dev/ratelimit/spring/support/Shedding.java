@@ -34,8 +34,17 @@ public final class Shedding {
 
     /** How many requests have counted as work done, which is what the shedder learns the capacity from. */
     public static long finished(LoadShedder shedder) {
+        return count(shedder, "finished");
+    }
+
+    /** How many requests may have timed out. */
+    public static long failed(LoadShedder shedder) {
+        return count(shedder, "failed");
+    }
+
+    private static long count(LoadShedder shedder, String field) {
         Object running = ReflectionTestUtils.getField(shedder, "running");
-        return ((LongAdder) ReflectionTestUtils.getField(running, "finished")).sum();
+        return ((LongAdder) ReflectionTestUtils.getField(running, field)).sum();
     }
 
     /** Waits until no place and no permit to wait is taken. */

@@ -15,6 +15,7 @@ final class AdaptiveLimit {
 
     private static final int MIN_LIMIT = 4;
     private static final int MIN_PROBE = 2;
+    private static final double MAX_DRAIN_SECONDS = 15;
 
     private enum Phase {
         /** The limit was lowered for a probe, and more requests are still running. */
@@ -33,6 +34,7 @@ final class AdaptiveLimit {
     private Window window = Window.EMPTY;
     private Window lately = Window.EMPTY;
     private double inPhase;
+    private double sinceSteady;
     private double sinceShed;
 
     /** Begins with a probe, because what was seen before the overload may no longer hold. */
@@ -70,11 +72,14 @@ final class AdaptiveLimit {
     void update(Window sample, int running, boolean shed) {
         sinceShed = shed ? 0 : sinceShed + sample.seconds();
         inPhase += sample.seconds();
+        sinceSteady = phase == Phase.STEADY ? 0 : sinceSteady + sample.seconds();
         window = window.plus(sample);
         lately = lately.times(Math.exp(-sample.seconds() / Math.max(1, lately.longLatency())))
                 .plus(sample);
         if (phase == Phase.DRAINING && running <= probeLimit) {
             enter(Phase.PROBING);
+        } else if (phase != Phase.DRAINING && window.failed() >= limit() && window.hasTimeouts(unloadedLatency)) {
+            drainTimeouts();
         } else if (phase == Phase.PROBING
                 && window.finished() >= probeLimit
                 && window.isComplete(0.25, lately.longLatency())) {
@@ -93,6 +98,16 @@ final class AdaptiveLimit {
     private void probe(double justBusy) {
         probeLimit = (int) Math.max(MIN_PROBE, Math.round(PROBE * justBusy));
         enter(Phase.DRAINING);
+    }
+
+    /** The work of requests that timed out may still be queued. If waiting for that does not help, they are simply slow. */
+    private void drainTimeouts() {
+        boolean smallest = phase == Phase.PROBING && probeLimit == MIN_PROBE;
+        if (smallest && (window.finished() >= MIN_PROBE || sinceSteady > MAX_DRAIN_SECONDS)) {
+            endProbe();
+        } else {
+            probe(0);
+        }
     }
 
     private void endProbe() {

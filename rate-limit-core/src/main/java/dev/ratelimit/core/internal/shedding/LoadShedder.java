@@ -1,5 +1,6 @@
 package dev.ratelimit.core.internal.shedding;
 
+import dev.ratelimit.core.internal.shedding.Place.Ending;
 import dev.ratelimit.core.internal.shedding.Place.State;
 import java.util.ArrayList;
 import java.util.List;
@@ -96,7 +97,7 @@ public final class LoadShedder {
         }
     }
 
-    void end(Place place, boolean didWork) {
+    void end(Place place, Ending ending) {
         if (place.state.get() == State.WAITING) {
             stopWaiting(place, false);
         }
@@ -108,8 +109,10 @@ public final class LoadShedder {
         if (before == State.DETACHED) {
             threads.detached(-1);
         }
-        if (didWork) {
+        if (ending == Ending.FINISHED) {
             running.finished(place, (lastSample.get() - place.started) / 1e9);
+        } else if (ending == Ending.FAILED) {
+            running.failed();
         }
         if (overload != null || queue.size() > 0) {
             change(decided -> {

@@ -3,7 +3,7 @@ package dev.ratelimit.core.internal.shedding;
 /** Says who may start while the server is overloaded. It needs a lock. */
 final class Overload {
 
-    /** If nothing finishes for this long, the running requests are taken to hang. */
+    /** If nothing ends for this long, the running requests are taken to hang. */
     private static final double HANG_SECONDS = 4;
 
     private static final int MIN_QUEUE = 32;
@@ -12,7 +12,7 @@ final class Overload {
 
     private final RunningRequests running;
     private String busiest;
-    private double sinceFinish;
+    private double sinceEnd;
     private int ended;
 
     Overload(AdaptiveLimit limit, RunningRequests running) {
@@ -22,11 +22,11 @@ final class Overload {
     }
 
     void update(Window sample, boolean shed) {
-        sinceFinish = sample.finished() > 0 ? 0 : sinceFinish + sample.seconds();
+        sinceEnd = sample.finished() + sample.failed() > 0 ? 0 : sinceEnd + sample.seconds();
         // A request that was written off and has then finished shows how long a slow one can take.
         double slow = Math.max(5 * limit.unloadedLatency(), 1.5 * running.lastWrittenOffLatency());
-        if (sinceFinish > Math.max(HANG_SECONDS, slow)) {
-            sinceFinish = 0;
+        if (sinceEnd > Math.max(HANG_SECONDS, slow)) {
+            sinceEnd = 0;
             running.writeOff();
             limit.restart();
         }

@@ -44,6 +44,7 @@ final class OverloadDetector {
     private Window lately = Window.EMPTY;
     private double aboveThreshold;
     private double saturated;
+    private Window timingOut = Window.EMPTY;
     private double sinceCpuReading;
     private boolean cpuIsBusy;
 
@@ -62,6 +63,7 @@ final class OverloadDetector {
         lately = Window.EMPTY;
         aboveThreshold = 0;
         saturated = 0;
+        timingOut = Window.EMPTY;
         slowdown = null;
         warmUp = 0;
     }
@@ -83,9 +85,9 @@ final class OverloadDetector {
     boolean findsOverload(Window sample, boolean threadsAreShort) {
         int before = active;
         active = running.active();
-        double started = Math.max(0, sample.finished() + active - before);
+        double started = Math.max(0, sample.finished() + sample.failed() + active - before);
         learn(sample, started);
-        if (staysSaturated(sample.seconds(), threadsAreShort)) {
+        if (staysSaturated(sample.seconds(), threadsAreShort) || keepsTimingOut(sample)) {
             return true;
         }
         if (mayBeLongerRequests(sample, started, threadsAreShort)) {
@@ -175,6 +177,12 @@ final class OverloadDetector {
         saturated = Math.max(0, saturated + (isSaturated ? seconds / patience() : -2 * seconds));
         double excess = saturated - 2 * latency;
         return excess > SATURATED_SECONDS || (excess > BURST_SECONDS && oneClientCrowdsOutOthers());
+    }
+
+    /** Timeouts keep the number of running requests low, while the backlog grows where it cannot be seen. */
+    private boolean keepsTimingOut(Window sample) {
+        timingOut = throughput > 0 && lately.hasTimeouts(latency) ? timingOut.plus(sample) : Window.EMPTY;
+        return timingOut.seconds() > BURST_SECONDS * patience() && timingOut.failed() >= FEW_REQUESTS;
     }
 
     private boolean isOutOfCpu(double seconds) {

@@ -15,6 +15,12 @@ public final class Place {
         ENDED
     }
 
+    enum Ending {
+        FINISHED,
+        FAILED,
+        LEFT
+    }
+
     private static final CompletableFuture<Boolean> AT_ONCE = CompletableFuture.completedFuture(true);
 
     final String client;
@@ -55,13 +61,18 @@ public final class Place {
         shedder.detach(this);
     }
 
-    /** Frees the place of a request that has done its work, however that ended. */
+    /** Frees the place of a request that has done its work. */
     public void finish() {
-        shedder.end(this, true);
+        shedder.end(this, Ending.FINISHED);
     }
 
-    /** Frees the place of a request that was refused, delayed or cancelled, and so says nothing about the capacity. */
+    /** Frees the place of a request that was cancelled or got a server error. Either may be a timeout, whose work goes on. */
+    public void fail() {
+        shedder.end(this, Ending.FAILED);
+    }
+
+    /** Frees the place of a request that was refused or delayed, and so says nothing about the capacity. */
     public void leave() {
-        shedder.end(this, false);
+        shedder.end(this, Ending.LEFT);
     }
 }

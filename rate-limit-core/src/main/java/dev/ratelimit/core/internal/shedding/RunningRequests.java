@@ -23,6 +23,7 @@ final class RunningRequests {
     private final ConcurrentHashMap<String, Count> clients = new ConcurrentHashMap<>();
     private final AtomicInteger generation = new AtomicInteger();
     private final LongAdder finished = new LongAdder();
+    private final LongAdder failed = new LongAdder();
     private final DoubleAdder latencies = new DoubleAdder();
     private final DoubleAdder squares = new DoubleAdder();
     private volatile double lastWrittenOffLatency;
@@ -55,6 +56,10 @@ final class RunningRequests {
         }
     }
 
+    void failed() {
+        failed.increment();
+    }
+
     double lastWrittenOffLatency() {
         return lastWrittenOffLatency;
     }
@@ -62,7 +67,12 @@ final class RunningRequests {
     /** Gives what happened since the last sample. */
     Window sample(double seconds) {
         return new Window(
-                seconds, seconds * active(), finished.sumThenReset(), latencies.sumThenReset(), squares.sumThenReset());
+                seconds,
+                seconds * active(),
+                finished.sumThenReset(),
+                failed.sumThenReset(),
+                latencies.sumThenReset(),
+                squares.sumThenReset());
     }
 
     void writeOff() {

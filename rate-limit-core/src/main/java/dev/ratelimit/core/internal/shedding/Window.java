@@ -4,12 +4,13 @@ package dev.ratelimit.core.internal.shedding;
  * What happened in a stretch of time. Times are in seconds.
  *
  * @param requestSeconds the number of running requests, summed over the time
+ * @param failed the requests that were cancelled or got a server error. They do not count as finished.
  * @param latencies the sum of the finished requests' latencies
  * @param squares the sum of their squares
  */
-record Window(double seconds, double requestSeconds, double finished, double latencies, double squares) {
+record Window(double seconds, double requestSeconds, double finished, double failed, double latencies, double squares) {
 
-    static final Window EMPTY = new Window(0, 0, 0, 0, 0);
+    static final Window EMPTY = new Window(0, 0, 0, 0, 0, 0);
 
     static final int ENOUGH_SAMPLES = 40;
 
@@ -18,13 +19,19 @@ record Window(double seconds, double requestSeconds, double finished, double lat
                 seconds + next.seconds,
                 requestSeconds + next.requestSeconds,
                 finished + next.finished,
+                failed + next.failed,
                 latencies + next.latencies,
                 squares + next.squares);
     }
 
     Window times(double weight) {
         return new Window(
-                seconds * weight, requestSeconds * weight, finished * weight, latencies * weight, squares * weight);
+                seconds * weight,
+                requestSeconds * weight,
+                finished * weight,
+                failed * weight,
+                latencies * weight,
+                squares * weight);
     }
 
     /** Whether it has seen enough requests, or has waited long enough for them. */
@@ -33,6 +40,12 @@ record Window(double seconds, double requestSeconds, double finished, double lat
             return seconds >= leastSeconds;
         }
         return seconds >= Math.max(2, 2 * longLatency);
+    }
+
+    /** Whether many requests failed after a long time, and even those that finished were late. */
+    boolean hasTimeouts(double usualLatency) {
+        double late = 1.5 * usualLatency;
+        return failed > finished / 2 && requestSeconds > late * (failed + finished) && latencies >= late * finished;
     }
 
     /** The latency of the requests that take most of the time. */

@@ -11,6 +11,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.FieldSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -186,9 +187,32 @@ class OverloadSimulationTest {
     @FieldSource("USUAL")
     void recoversInAFloodAfterTheHandlerHasFailedAtOnce(Server server) {
         Simulation run = simulate(server, 70).politeClients(0.25).flooder(5, 70);
-        run.at(20, () -> run.slowdown = 0.001).at(35, () -> run.slowdown = 1).run();
+        run.at(20, () -> run.slowdown = 0.001).at(35, () -> run.slowdown = 1);
+        run.at(20, () -> run.timeout = 0).at(35, () -> run.timeout = 60).run();
 
         assertThat(run.polite.answeredShare(50, 70)).isGreaterThan(0.98);
+        assertThat(run.all.answeredEachSecond(50, 70)).isGreaterThan(0.85 * server.capacity());
+    }
+
+    @ParameterizedTest
+    @CsvSource({"4, 0.2, 0.5, 4", "4, 0.2, 2, 1.5", "10, 0.05, 0.3, 1.5", "20, 0.02, 0.5, 1.5"})
+    void findsTheBacklogOfRequestsThatTimeOut(int workers, double seconds, double timeout, double load) {
+        Server server = Server.pool(workers, seconds);
+        Simulation run = simulate(server, 70).politeClients(load, time -> time < 20 ? 0.5 : load);
+        run.timeout = timeout;
+
+        assertThat(run.run().all.answeredEachSecond(40, 70)).isGreaterThan(0.9 * server.capacity());
+    }
+
+    @ParameterizedTest
+    @CsvSource({"3.3, 20", "2.7, 50"})
+    void stopsSheddingIfRequestsTimeOutThoughNothingQueues(double timeout, int from) {
+        Server server = Server.pool(100_000, 0.3);
+        Simulation run = simulate(server, 80).politeClients(200 / server.capacity());
+        run.timeout = timeout;
+        run.at(20, () -> run.slowdown = 10).run();
+
+        assertThat(run.all.shedShare(from, 80)).isLessThan(0.05);
     }
 
     @Test

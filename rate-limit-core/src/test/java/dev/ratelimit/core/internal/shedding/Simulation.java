@@ -2,6 +2,7 @@ package dev.ratelimit.core.internal.shedding;
 
 import com.netflix.concurrency.limits.Limit;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.DoubleUnaryOperator;
@@ -18,6 +19,9 @@ final class Simulation {
     /** Multiplies the cost of each request that starts. If it is infinite, the request never ends. */
     double slowdown = 1;
 
+    /** A request fails once it has run for this long, as when its client gives up. Its work goes on. */
+    double timeout = Double.POSITIVE_INFINITY;
+
     int mostRunning;
 
     private final Events events;
@@ -28,7 +32,11 @@ final class Simulation {
 
     /** Runs a request, which then calls back when it ends, or sheds it. */
     private interface Gate {
-        void enter(String client, int priority, Consumer<Runnable> run, Runnable shed);
+        void enter(String client, int priority, Consumer<End> run, Runnable shed);
+    }
+
+    private interface End {
+        void end(boolean answered);
     }
 
     Simulation(Server server, int seconds, long seed) {
@@ -48,13 +56,20 @@ final class Simulation {
             if (!place.admitted().isDone()) {
                 events.after(MAX_WAIT, place::timeOut);
             }
-            var unused = place.admitted()
-                    .thenAccept(admitted -> events.after(0, admitted ? () -> run.accept(place::finish) : shed));
+            End end = answered -> {
+                if (answered) {
+                    place.finish();
+                } else {
+                    place.fail();
+                }
+            };
+            var unused =
+                    place.admitted().thenAccept(admitted -> events.after(0, admitted ? () -> run.accept(end) : shed));
         };
     }
 
     Simulation withoutShedder() {
-        gate = (client, priority, run, shed) -> run.accept(() -> {});
+        gate = (client, priority, run, shed) -> run.accept(answered -> {});
         return this;
     }
 
@@ -68,9 +83,9 @@ final class Simulation {
             }
             long start = events.nanos();
             int atStart = running.incrementAndGet();
-            run.accept(() -> {
+            run.accept(answered -> {
                 running.decrementAndGet();
-                limit.onSample(start, Math.max(1, events.nanos() - start), atStart, false);
+                limit.onSample(start, Math.max(1, events.nanos() - start), atStart, !answered);
             });
         };
         return this;
@@ -143,9 +158,18 @@ final class Simulation {
         double sentAt = events.now;
         List<Tally> counting = List.of(tallies);
         counting.forEach(tally -> tally.sent(sentAt));
-        Consumer<Runnable> work = done -> {
+        Consumer<End> work = end -> {
+            AtomicBoolean ended = new AtomicBoolean();
+            End once = answered -> {
+                if (!ended.getAndSet(true)) {
+                    end.end(answered);
+                }
+            };
             if (Double.isFinite(slowdown)) {
-                bottleneck.work(server.cost(events.random) * slowdown, done);
+                bottleneck.work(server.cost(events.random) * slowdown, () -> once.end(true));
+            }
+            if (Double.isFinite(timeout)) {
+                events.after(timeout, () -> once.end(false));
             }
         };
         serve(
@@ -159,17 +183,19 @@ final class Simulation {
     private void upload(double uploadSeconds) {
         Runnable again = () -> events.after(0.1, () -> upload(uploadSeconds));
         if (events.now < seconds) {
-            serve("uploader", 1, done -> events.after(uploadSeconds, done), again, again);
+            serve("uploader", 1, end -> events.after(uploadSeconds, () -> end.end(true)), again, again);
         }
     }
 
-    private void serve(String client, int priority, Consumer<Runnable> work, Runnable answered, Runnable shed) {
+    private void serve(String client, int priority, Consumer<End> work, Runnable answered, Runnable shed) {
         threads.acquire(() -> gate.enter(
                 client,
                 priority,
-                end -> work.accept(() -> {
-                    end.run();
-                    answered.run();
+                place -> work.accept(inTime -> {
+                    place.end(inTime);
+                    if (inTime) {
+                        answered.run();
+                    }
                     threads.release();
                 }),
                 () -> {

@@ -41,7 +41,17 @@ public final class Places {
         forEach(Place::finish);
     }
 
-    /** The request is refused, delayed or cancelled. */
+    /** As {@link #finish()}, but a server error is no work done. */
+    public void finish(int status) {
+        forEach(status >= 500 ? Place::fail : Place::finish);
+    }
+
+    /** The request is cancelled. */
+    void fail() {
+        forEach(Place::fail);
+    }
+
+    /** The request is refused or delayed. */
     public void leave() {
         forEach(Place::leave);
     }

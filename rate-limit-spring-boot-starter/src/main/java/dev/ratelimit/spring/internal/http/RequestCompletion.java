@@ -109,9 +109,9 @@ public final class RequestCompletion {
             finalStatus = status;
         }
         if (disconnected) {
-            places.leave();
+            places.fail();
         } else {
-            places.finish();
+            places.finish(status);
         }
         if (pending == null) {
             return;

@@ -4,6 +4,8 @@ import dev.ratelimit.spring.internal.http.Places;
 import java.nio.file.Path;
 import org.reactivestreams.Publisher;
 import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
 import org.springframework.http.ZeroCopyHttpOutputMessage;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
@@ -15,7 +17,7 @@ import reactor.core.publisher.Mono;
 /** Frees a request's places in load shedders when its response starts, so that no stream, WebSocket or slow reader keeps them. */
 sealed class StreamWatcher extends ServerHttpResponseDecorator {
 
-    final Places places;
+    private final Places places;
 
     private StreamWatcher(ServerHttpResponse response, Places places) {
         super(response);
@@ -39,21 +41,26 @@ sealed class StreamWatcher extends ServerHttpResponseDecorator {
     public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
         return super.writeWith(
                 body instanceof Mono<? extends DataBuffer> whole
-                        ? whole.doOnNext(buffer -> places.finish())
-                        : Flux.from(body).doOnNext(buffer -> places.finish()));
+                        ? whole.doOnNext(buffer -> finish())
+                        : Flux.from(body).doOnNext(buffer -> finish()));
     }
 
     /** Only streams are written like this, and their first part may take a long time to come. */
     @Override
     public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
-        places.finish();
+        finish();
         return super.writeAndFlushWith(body);
     }
 
     @Override
     public Mono<Void> setComplete() {
-        places.finish();
+        finish();
         return super.setComplete();
+    }
+
+    final void finish() {
+        HttpStatusCode status = getStatusCode();
+        places.finish(status == null ? HttpStatus.OK.value() : status.value());
     }
 
     /** Spring sends a file without copying it only if the response has this interface. */
@@ -65,7 +72,7 @@ sealed class StreamWatcher extends ServerHttpResponseDecorator {
 
         @Override
         public Mono<Void> writeWith(Path file, long position, long count) {
-            places.finish();
+            finish();
             return ((ZeroCopyHttpOutputMessage) getDelegate()).writeWith(file, position, count);
         }
     }

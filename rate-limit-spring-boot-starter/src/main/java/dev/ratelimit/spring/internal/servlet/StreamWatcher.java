@@ -51,7 +51,7 @@ final class StreamWatcher extends HttpServletResponseWrapper {
 
     @Override
     public void flushBuffer() throws IOException {
-        places.finish();
+        places.finish(getStatus());
         super.flushBuffer();
     }
 
@@ -77,7 +77,7 @@ final class StreamWatcher extends HttpServletResponseWrapper {
             writer = new PrintWriter(super.getWriter()) {
                 @Override
                 public void flush() {
-                    places.finish();
+                    places.finish(getStatus());
                     super.flush();
                 }
             };
@@ -110,7 +110,7 @@ final class StreamWatcher extends HttpServletResponseWrapper {
 
         @Override
         public void flush() throws IOException {
-            places.finish();
+            places.finish(getStatus());
             target.flush();
         }
 

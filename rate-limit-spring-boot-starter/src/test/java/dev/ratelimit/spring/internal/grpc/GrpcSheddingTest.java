@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.grpc;
 
 import static dev.ratelimit.spring.support.Shedding.awaitIdle;
 import static dev.ratelimit.spring.support.Shedding.entry;
+import static dev.ratelimit.spring.support.Shedding.failed;
 import static dev.ratelimit.spring.support.Shedding.finished;
 import static dev.ratelimit.spring.support.Shedding.shedder;
 import static io.grpc.MethodDescriptor.MethodType.UNARY;
@@ -33,8 +34,8 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** One place and one permit to wait. On Tomcat the entry has paths too, and a call must still take only one place. */
 class GrpcSheddingTest {
@@ -143,11 +144,14 @@ class GrpcSheddingTest {
         }
 
         @ParameterizedTest
-        @ValueSource(strings = {"hello", "crash", "unavailable"})
-        void aCallHasDoneItsWorkEvenIfThatFailed(String message) {
+        @CsvSource({"hello, 1, 0", "crash, 0, 1", "unavailable, 0, 1"})
+        void aCallHasDoneItsWorkUnlessItGetsAServerError(String message, int finished, int failed) {
+            long failedBefore = failed(shedder);
+
             client.call(UNARY, message);
 
-            await().until(() -> finished(shedder) == finishedBefore + 1);
+            await().until(() ->
+                    finished(shedder) == finishedBefore + finished && failed(shedder) == failedBefore + failed);
         }
 
         @Test

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.internal.shedding;
 
 import static dev.ratelimit.spring.support.Shedding.awaitIdle;
 import static dev.ratelimit.spring.support.Shedding.entry;
+import static dev.ratelimit.spring.support.Shedding.failed;
 import static dev.ratelimit.spring.support.Shedding.finished;
 import static dev.ratelimit.spring.support.Shedding.shedder;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -198,6 +199,7 @@ class EndingsTest {
         Work work;
         LoadShedder shedder;
         long finishedBefore;
+        long failedBefore;
 
         Contract(String server) {
             this.server = server;
@@ -209,6 +211,7 @@ class EndingsTest {
             work = app.bean(Work.class);
             shedder = shedder(app, "one");
             finishedBefore = finished(shedder);
+            failedBefore = failed(shedder);
         }
 
         @AfterEach
@@ -230,10 +233,10 @@ class EndingsTest {
             return App.sendAsync(app.port(), "GET", ROOT + path, "");
         }
 
-        void assertDidItsWork(String path, int status) {
+        void assertEndsOnce(String path, int status) {
             assertThat(send(path).join().status()).isEqualTo(status);
-            awaitIdle(app);
-            assertThat(finished(shedder)).isEqualTo(finishedBefore + 1);
+            await().until(() -> finished(shedder) + failed(shedder) == finishedBefore + failedBefore + 1);
+            assertThat(failed(shedder) - failedBefore).isEqualTo(status >= 500 ? 1 : 0);
         }
 
         void assertStreamGivesItsPlaceUp(String path) {
@@ -247,8 +250,8 @@ class EndingsTest {
 
         @ParameterizedTest
         @CsvSource({"quick, 200", "empty, 200", "missing, 404", "exception, 500", "error, 500", "failed-future, 500"})
-        void aRequestHasDoneItsWorkEvenIfThatFailed(String path, int status) {
-            assertDidItsWork(path, status);
+        void aRequestHasDoneItsWorkUnlessItGetsAServerError(String path, int status) {
+            assertEndsOnce(path, status);
         }
 
         @ParameterizedTest
@@ -306,7 +309,7 @@ class EndingsTest {
         @CsvSource({"send-error, 418", "forward, 200", "dispatch, 500", "complete, 200", "time-out, 503"})
         void aRequestKeepsOnePlaceThroughItsDispatches(String path, int status) {
             long shed = shedder.shed();
-            assertDidItsWork(path, status);
+            assertEndsOnce(path, status);
             assertThat(shedder.shed()).isEqualTo(shed);
         }
 
@@ -380,7 +383,7 @@ class EndingsTest {
         }
 
         @Test
-        void aDisconnectCancelsAWaiterAndSaysNothingAboutTheCapacity() throws IOException {
+        void aDisconnectCancelsAWaiterAndCountsARunningRequestAsFailed() throws IOException {
             try (Socket running = open("work/first")) {
                 work.awaitStart("first");
                 try (Socket waiting = open("work/second")) {
@@ -391,6 +394,7 @@ class EndingsTest {
 
             awaitIdle(app);
             assertThat(work.threadOf("second")).isNull();
+            await().until(() -> failed(shedder) == failedBefore + 1);
             assertThat(finished(shedder)).isEqualTo(finishedBefore);
         }
     }
