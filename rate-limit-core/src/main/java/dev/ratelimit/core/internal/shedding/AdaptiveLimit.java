@@ -74,8 +74,7 @@ final class AdaptiveLimit {
         inPhase += sample.seconds();
         sinceSteady = phase == Phase.STEADY ? 0 : sinceSteady + sample.seconds();
         window = window.plus(sample);
-        lately = lately.times(Math.exp(-sample.seconds() / Math.max(1, lately.longLatency())))
-                .plus(sample);
+        lately = lately.decayedPlus(sample, Math.max(1, lately.longLatency()));
         if (phase == Phase.DRAINING && running <= probeLimit) {
             enter(Phase.PROBING);
         } else if (phase != Phase.DRAINING && window.failed() >= limit() && window.hasTimeouts(unloadedLatency)) {

@@ -106,8 +106,7 @@ final class OverloadDetector {
 
     private void learn(Window sample, double started) {
         expected = expected * Math.exp(-sample.seconds() / latency) + started;
-        lately = lately.times(Math.exp(-sample.seconds() / Math.max(0.1, latency)))
-                .plus(sample);
+        lately = lately.decayedPlus(sample, Math.max(0.1, latency));
         if (warmUp > 0) {
             warmUp(Math.min(sample.seconds(), 0.1)); // an idle JVM does not warm up
         }

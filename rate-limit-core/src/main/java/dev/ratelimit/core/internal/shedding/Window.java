@@ -24,7 +24,12 @@ record Window(double seconds, double requestSeconds, double finished, double fai
                 squares + next.squares);
     }
 
-    Window times(double weight) {
+    /** A moving sum, in which what is older than about {@code memory} seconds has faded. */
+    Window decayedPlus(Window next, double memory) {
+        return times(Math.exp(-next.seconds / memory)).plus(next);
+    }
+
+    private Window times(double weight) {
         return new Window(
                 seconds * weight,
                 requestSeconds * weight,

@@ -195,6 +195,10 @@ final class ExchangeView extends HttpRequestView implements ContextCaller {
     }
 
     int status() {
+        return statusOf(response);
+    }
+
+    static int statusOf(ServerHttpResponse response) {
         HttpStatusCode status = response.getStatusCode();
         return status == null ? HttpStatus.OK.value() : status.value();
     }

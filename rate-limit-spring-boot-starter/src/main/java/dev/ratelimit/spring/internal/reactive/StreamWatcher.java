@@ -4,8 +4,6 @@ import dev.ratelimit.spring.internal.http.Places;
 import java.nio.file.Path;
 import org.reactivestreams.Publisher;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.http.HttpStatus;
-import org.springframework.http.HttpStatusCode;
 import org.springframework.http.ZeroCopyHttpOutputMessage;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
@@ -59,8 +57,7 @@ sealed class StreamWatcher extends ServerHttpResponseDecorator {
     }
 
     final void finish() {
-        HttpStatusCode status = getStatusCode();
-        places.finish(status == null ? HttpStatus.OK.value() : status.value());
+        places.finish(ExchangeView.statusOf(this));
     }
 
     /** Spring sends a file without copying it only if the response has this interface. */
